@@ -1,0 +1,1 @@
+"""All that knows Claude Code's formats: plugin, shim, transcripts, settings and headless runs."""

@@ -1,0 +1,1 @@
+"""The routerd and routerctl commands, one small file for each command group."""

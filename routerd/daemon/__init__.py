@@ -1,0 +1,1 @@
+"""The per-user process that decides: its lifecycle, socket API and live sessions."""

@@ -1,0 +1,1 @@
+"""The routes served on the Unix socket, one module for each area."""

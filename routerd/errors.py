@@ -1,0 +1,2 @@
+class UserError(Exception):
+    """A failure that the user can mend. The message names the cause and the remedy."""

@@ -1,0 +1,49 @@
+"""Where routerd and Claude Code keep their files. Every command imports this, so it stays light."""
+
+import os
+import zlib
+from pathlib import Path
+
+MAX_SOCKET_PATH = 100  # bytes; sockaddr_un holds 104 on macOS and 108 on Linux
+
+
+class Home:
+    """One instance's files: all under ROUTERD_HOME where it is set, else in the XDG folders."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        if not folder and (named := os.environ.get("ROUTERD_HOME")):
+            folder = Path(named).expanduser().absolute()
+        self.folder = folder
+        self.data = folder or _xdg("XDG_DATA_HOME", ".local/share")
+        self.cache = folder / "cache" if folder else _xdg("XDG_CACHE_HOME", ".cache")
+        self.config = (folder or _xdg("XDG_CONFIG_HOME", ".config")) / "config.toml"
+        self.ledger = self.data / "ledger.sqlite"
+        self.sessions = self.data / "sessions"
+        self.backups = self.data / "backups"
+        self.plugin = self.data / "plugin"
+        self.lock = self.data / "routerd.lock"
+        self.log = self.data / "routerd.log"
+        self.socket = self.data / "run" / "routerd.sock"
+        if len(bytes(self.socket)) > MAX_SOCKET_PATH:
+            # Not TMPDIR: every client must find the same path, whatever its environment.
+            self.socket = Path(f"/tmp/routerd-{os.getuid()}-{zlib.crc32(bytes(self.data)):08x}/routerd.sock")
+
+    def prepare(self) -> None:
+        """Create the folders, readable by the user alone."""
+        for folder in (self.data, self.cache, self.sessions, self.socket.parent):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.chmod(0o700)
+
+
+def _xdg(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / default) / "routerd"
+
+
+def claude_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+
+
+def bundled(name: str) -> Path:
+    """A folder that ships with routerd: inside the wheel's package, or beside the package in a checkout."""
+    package = Path(__file__).parent
+    return package / "_data" / name if (package / "_data").is_dir() else package.parent / name
