@@ -1,0 +1,3 @@
+from routerd.cli.routerd import main
+
+main(prog_name="routerd")

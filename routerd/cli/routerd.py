@@ -1,0 +1,86 @@
+"""The routerd command: the daemon's lifecycle."""
+
+import click
+
+from routerd import __version__
+from routerd.cli import options
+from routerd.cli.group import SETTINGS, Group
+from routerd.cli.output import fields, say, show_json
+from routerd.daemon import lifecycle
+from routerd.home import Home
+
+NOT_RUNNING = 3  # as systemctl and init scripts have it
+
+
+@click.group(cls=Group, context_settings=SETTINGS)
+@click.version_option(__version__, prog_name="routerd")
+def main() -> None:
+    """Run the daemon that decides each turn's route. Clients start it when they need it.
+
+    \b
+    Example:
+      routerd status
+    """
+
+
+@main.command()
+@click.option("--foreground", is_flag=True, help="Stay attached, and log to the terminal too.")
+def start(foreground: bool) -> None:
+    """Start the daemon, and return once it is ready.
+
+    \b
+    Example:
+      routerd start
+    """
+    if foreground:
+        from routerd.daemon.server import serve
+
+        serve(Home())
+    else:
+        say(f"routerd is running (process {lifecycle.start(Home())['pid']}).")
+
+
+@main.command()
+def stop() -> None:
+    """Stop the daemon, and return once it has gone.
+
+    \b
+    Example:
+      routerd stop
+    """
+    say("routerd has stopped." if lifecycle.stop(Home()) else "routerd was not running.")
+
+
+@main.command()
+@click.pass_context
+def restart(context: click.Context) -> None:
+    """Stop the daemon and start it again.
+
+    \b
+    Example:
+      routerd restart
+    """
+    lifecycle.stop(Home())
+    context.invoke(start)
+
+
+@main.command()
+@options.as_json
+@click.pass_context
+def status(context: click.Context, as_json: bool) -> None:
+    """Say whether the daemon is running. Exits 0 if it is, 3 if not.
+
+    \b
+    Example:
+      routerd status --json
+    """
+    home = Home()
+    report = lifecycle.probe(home)
+    if as_json:
+        absent = {"running": False, "pid": None, "socket": str(home.socket), "dashboard": None, "version": __version__}
+        show_json(report or absent)
+    elif report:
+        fields([(name, report[name]) for name in ("running", "pid", "version", "socket", "dashboard")])
+    else:
+        say("routerd is not running. Start it with `routerd start`.")
+    context.exit(0 if report else NOT_RUNNING)
