@@ -1,0 +1,37 @@
+"""What a file's path says about it. Paths run from the repository's root, with forward slashes."""
+
+import re
+
+_TEST = re.compile(
+    r"(?:^|/)(?:tests|specs?|__tests__|__mocks__|testdata|e2e|\w+[_.][Tt]ests|Tests)/"
+    r"|(?:^|(?:^|/)src/|(?:^|/)(?:packages|apps|crates|libs)/[^/]+/)test/"  # elsewhere `test` may be shipped code
+    r"|(?:^|/)(?:test_[^/]*|tests?|conftest)\.\w+$"
+    r"|(?:[_.-](?:tests?|spec)|[a-z0-9](?:Tests?|Spec))\.\w+$"
+)
+_PROSE = frozenset({"md", "mdx", "mdc", "rst", "txt", "adoc", "po", "mo", "css", "scss", "svg", "png", "jpg", "gif"})
+
+
+def is_test(path: str) -> bool:
+    return _TEST.search(path) is not None
+
+
+def is_prose(path: str) -> bool:
+    """Documents, translations, styles and pictures: files that cannot break a program's logic."""
+    return extension(path) in _PROSE
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def name_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def stem_of(path: str) -> str:
+    return name_of(path).partition(".")[0]
+
+
+def extension(path: str) -> str:
+    _, dot, ending = name_of(path).rpartition(".")
+    return ending.lower() if dot else ""
