@@ -5,6 +5,10 @@ from typing import Literal
 from msgspec import Struct
 
 DEMANDS = ("mechanical", "routine", "substantial", "hard")
+KINDS = (
+    *("chore", "question", "docs", "tests", "tweak", "bugfix", "debug", "feature"),
+    *("refactor", "review", "design", "migration", "security", "perf", "chat"),
+)
 
 
 class Assessment(Struct, frozen=True):

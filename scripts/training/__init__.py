@@ -1,0 +1,1 @@
+"""How the assessor is trained. `scripts/train.py` is the command."""
