@@ -31,8 +31,9 @@ class Alternative(Struct, frozen=True):
 class Decision(Struct, frozen=True):
     route: Route
     basis: Basis
-    assessment: Assessment
+    assessment: Assessment  # what the choice rests on: after the shifts from code and experience
     facts: CodeFacts = CodeFacts()
     alternatives: tuple[Alternative, ...] = ()
     reasons: tuple[str, ...] = ()  # the first is short enough for the line that the user sees
     notice: str = ""  # advice worth a line of its own, such as what /clear would save
+    unshifted: Assessment | None = None  # before those shifts: give this one back to `Router.decide` in a replay

@@ -1,0 +1,53 @@
+"""A turn that has already run, as `replay` reads it: one JSON object a line."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from routerd.routing.assessment import Assessment
+from routerd.routing.catalog import Demand
+from routerd.routing.facts import CodeFacts
+from routerd.routing.route import Route
+from routerd.routing.session import CLIENT_DEFAULT, ONE_HOUR
+
+Count = Annotated[int, Meta(ge=0, le=10**12)]
+
+
+class Label(Struct, frozen=True):
+    demand: Demand
+
+
+class RecordedTurn(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    session: str
+    index: int
+
+    # Known when the prompt arrived.
+    prompt: str = ""
+    assessment: Assessment | None = None  # stands in for a prompt that was not kept: `Decision.unshifted`
+    facts: CodeFacts = CodeFacts()
+    entry: Literal["typed", "slash", "button", "notification", "subagent"] = "typed"
+    agent_type: str = ""
+    has_image: bool = False
+    prev_reply_asked: bool = False
+    after_machine_turn: bool = False
+    gap_s: float | None = None  # since the last reply
+    context_tokens: Count = 0
+    default: Route = CLIENT_DEFAULT
+    pinned: Route | None = None  # the user chose this route, so a replay keeps it
+    cache_seconds: Count = ONE_HOUR
+
+    # Known only afterwards. The route of this turn never depends on them.
+    calls: Count = 1
+    tool_calls: Count = 0
+    tool_errors: Count = 0
+    files_edited: Count = 0
+    interrupted: bool = False
+    compacted: bool = False
+    cache_read_tokens: Count = 0
+    cache_write_tokens: Count = 0
+    first_call_cache_read: Count = 0
+    first_call_cache_write: Count = 0
+    output_tokens: Count | None = None
+    ran: Route | None = None  # the route that spent these tokens; unset, they count as opus/medium's
+    failed: bool = False  # the user marked it as bad
+    label: Label | None = None
