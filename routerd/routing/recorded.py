@@ -51,3 +51,8 @@ class RecordedTurn(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ran: Route | None = None  # the route that spent these tokens; unset, they count as opus/medium's
     failed: bool = False  # the user marked it as bad
     label: Label | None = None
+
+    @property
+    def growth(self) -> int:
+        """The tokens that the turn added to the context."""
+        return max(self.cache_write_tokens - self.first_call_cache_write, 0)
