@@ -4,11 +4,13 @@ from typing import Literal
 
 from msgspec import Struct
 
+from routerd.routing.assessment import Assessment
 from routerd.routing.decision import Decision
 from routerd.routing.route import Route
 from routerd.routing.usage import Usage
 
 Verdict = Literal["good", "bad"]
+Outcome = Literal["good", "bad", "unknown"]
 
 
 class TurnStarted(Struct, frozen=True, tag=True):
@@ -25,6 +27,7 @@ class TurnStarted(Struct, frozen=True, tag=True):
     context_tokens: int = 0
     commit: str | None = None  # HEAD when the turn began
     prompt: str | None = None  # the ledger keeps it only with `store_prompts`, redacted
+    assessment: Assessment | None = None  # for a turn with no decision
 
 
 class Request(Struct, frozen=True, tag=True):
@@ -35,6 +38,15 @@ class Request(Struct, frozen=True, tag=True):
     at: float
     route: Route  # the model that really answered, by its full id, and the effort sent
     usage: Usage
+
+
+class Overhead(Struct, frozen=True, tag=True):
+    """What Claude Code counted beyond the requests that routerd saw: titles, compaction and the like."""
+
+    id: str
+    turn: str  # the session's latest main turn
+    at: float
+    usd: float  # the rise since the session's last such record
 
 
 class TurnEnded(Struct, frozen=True, tag=True):
@@ -59,4 +71,4 @@ class Evidence(Struct, frozen=True, tag=True):
     detail: str = ""  # never prompt text or a command line
 
 
-Record = TurnStarted | Request | TurnEnded | Evidence
+Record = TurnStarted | Request | Overhead | TurnEnded | Evidence

@@ -1,0 +1,187 @@
+"""From the facts of a stretch of one session to its rows in `summaries`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date
+from itertools import takewhile
+from typing import Any
+
+from msgspec import Struct
+
+from routerd.ledger.costs import DEFAULT_EFFORT, Conversation, Leg, Seen, legs_of, model_named
+from routerd.ledger.outcome import deciding
+from routerd.ledger.records import Evidence
+from routerd.routing.catalog import Catalog, Model
+from routerd.routing.route import Route
+
+PAYBACK_TURNS = 4  # a switch of model has this many turns to earn back the cache that it rewrote
+USUAL_DEMAND = 1  # for a turn that was never assessed
+TINY_REQUESTS, TINY_OUTPUT = 2, 300  # work this small, with no edit, did not need a strong route
+STRONG = 2
+
+Summary = dict[str, Any]  # by the columns of `summaries`; a measure that is left out is 0
+
+
+class Turn(Struct, frozen=True):
+    id: str
+    at: float
+    session: str
+    repository: str
+    source: str
+    entry: str
+    default: str
+    basis: str
+    kind: str
+    area: str
+    route: str | None
+    parent: str | None
+    agent: str | None
+    context_tokens: int
+    demand: int | None
+    ended: float | None
+    ending: str | None
+    escalated: str | None
+    edited: bool
+    requests: list[Seen]
+    signs: list[Evidence]
+    overhead: float
+
+    @property
+    def until(self) -> float:
+        return max(self.ended or self.at, self.requests[-1][0] if self.requests else self.at)
+
+    @property
+    def is_subagent(self) -> bool:
+        return self.agent is not None or self.entry == "subagent"
+
+    @property
+    def moved(self) -> bool:
+        """Whether routerd sent the turn anywhere but to the default. Where mods are off, it can move only subagents."""
+        steered = self.basis == "routed" and (self.source != "hooks" or self.is_subagent)
+        return steered and (self.route != self.default or self.escalated is not None)
+
+
+def summarise(turns: Sequence[Turn], catalog: Catalog) -> list[Summary]:
+    conversations: dict[str, Conversation] = defaultdict(lambda: Conversation(catalog))
+    rows: dict[str, Summary] = {}
+    for turn in _once(turns):
+        conversation = conversations[turn.agent or turn.id if turn.is_subagent else ""]
+        rows[turn.id] = _summary(turn, catalog, conversation, rows.get(turn.parent or "", {}))
+    _judge_switches([row for row in rows.values() if row["turns"] and row.get("requests")])
+    return list(rows.values())
+
+
+def _once(turns: Sequence[Turn]) -> Sequence[Turn]:
+    """Leave out the imported copy of each turn that was recorded live.
+
+    Live events carry no message id, so a copy is known by its time: its first response came while a live turn of the
+    same conversation ran. A headless run is recorded whole, with its subagents.
+    """
+    imported = [turn for turn in turns if turn.source == "import"]
+    if len(imported) in (0, len(turns)):
+        return turns
+    spans = defaultdict(list)
+    for turn in turns:
+        if turn.source != "import" and turn.requests:
+            spans["*" if turn.source in ("run", "shadow") else turn.agent].append((turn.at, turn.until))
+    copies = {
+        turn.id
+        for turn in imported
+        for start, end in spans[turn.agent] + spans["*"]
+        if turn.requests and turn.requests[0][0] <= end and turn.requests[-1][0] >= start
+    }
+    return [turn for turn in turns if turn.id not in copies]
+
+
+def _summary(turn: Turn, catalog: Catalog, conversation: Conversation, parent: Summary) -> Summary:
+    default = Route.parse(turn.default)
+    usual = model_named(catalog, default.model)
+    legs = legs_of(turn.requests, catalog, turn.at, usual)
+    decided = Route.parse(turn.route or turn.default)
+    model, effort = (legs[0].model, legs[0].effort) if legs else (model_named(catalog, decided.model), decided.effort)
+    sign = deciding(turn.signs, turn.ending)
+    demand = USUAL_DEMAND if turn.demand is None else turn.demand
+    row: Summary = {
+        **conversation.price(legs, usual, default, demand, moved=turn.moved),
+        **{name: getattr(turn, name) for name in _COPIED},
+        "day": date.fromtimestamp(turn.at).isoformat(),
+        "default_route": _label(catalog, usual, default.effort),
+        "route": _label(catalog, model, effort),
+        "serves": model.serves(effort),
+        "outcome": sign.verdict if sign else "unknown",
+        "outcome_kind": sign.kind if sign else "",
+        "context_tokens": legs[0].first.context if legs else turn.context_tokens,
+        "first_cache_read": legs[0].first.cache_read if legs else 0,
+        "turns": 0,
+        "misroute": None,
+        "cost_overhead": turn.overhead,
+    }
+    for name in ("cost", "sonnet", "sonnet_adjusted", "opus", "opus_adjusted"):
+        row[name] = row.get(name, 0) + turn.overhead
+    if turn.source == "shadow":
+        # Without routerd this would never have run. If it passed, the turn that it repeats had too strong a route.
+        passed = row["outcome"] == "good" and not turn.is_subagent
+        return _wasted(row, row["cost"]) | {"cost_shadow": row["cost"], "misroute": "too strong" if passed else None}
+    row |= {"subagents": 1, "cost_subagents": row["cost"]} if turn.is_subagent else {"turns": 1}
+    row |= {row["outcome"]: 1, "escalations": int(turn.escalated is not None)}
+    weaker = row.get("changed") and row["serves"] <= usual.serves(default.effort or DEFAULT_EFFORT)
+    if weaker and row["outcome"] == "bad":
+        return _wasted(row, row["cost"] - turn.overhead) | {"redone": 1, "misroute": "too weak"}
+    if weaker and parent.get("outcome") == "bad":
+        return _wasted(row, row["cost"])
+    if turn.escalated:
+        row["misroute"] = "too weak"
+    elif turn.basis == "routed" and turn.source != "hooks" and _was_tiny(turn, legs, row):
+        row["misroute"] = "too strong"
+    return row
+
+
+_COPIED = (
+    *("id", "at", "until", "session", "repository", "source", "entry"),
+    *("basis", "kind", "area", "parent", "ending", "demand"),
+)
+
+
+def _wasted(row: Summary, cost: float) -> Summary:
+    """Work that only routerd's choice brought about: no other history pays for it."""
+    return row | {
+        "saved": -cost,
+        "saved_adjusted": -cost,
+        "sonnet": 0,
+        "sonnet_adjusted": 0,
+        "opus": 0,
+        "opus_adjusted": 0,
+    }
+
+
+def _was_tiny(turn: Turn, legs: Sequence[Leg], row: Summary) -> bool:
+    """A strong route did next to nothing, and no warm cache was the reason to use it."""
+    return (
+        turn.ending == "answer"
+        and len(legs) == 1
+        and row["serves"] >= STRONG
+        and row["outcome"] != "bad"
+        and not turn.edited
+        and row["requests"] <= TINY_REQUESTS
+        and row["output"] <= TINY_OUTPUT
+        and legs[0].first.cache_read < legs[0].first.cache_write
+    )
+
+
+def _judge_switches(rows: Sequence[Summary]) -> None:
+    """Mark each move away that lost money at both ends of the range, counting the turn that came back."""
+    for index, row in enumerate(rows):
+        if row.get("changed") and row.get("switches") and not row["misroute"]:
+            following = rows[index : index + PAYBACK_TURNS]
+            model = row["route"].partition("/")[0]
+            stay = list(takewhile(lambda each: each["route"].partition("/")[0] == model, following))  # noqa: B023
+            over = len(stay) < len(following) or len(following) == PAYBACK_TURNS
+            back = sum(each.get("cost_switches", 0) for each in following[len(stay) : len(stay) + 1])
+            best = max(sum(each.get(name, 0) for each in stay) for name in ("saved", "saved_adjusted"))
+            if over and best < back and model != row["default_route"].partition("/")[0]:
+                row["misroute"] = "switch did not pay"
+
+
+def _label(catalog: Catalog, model: Model, effort: str | None) -> str:
+    """The current model of a family goes by the family's name, and any other by its id."""
+    return str(Route(model.name if catalog.find(model.name) == model else model.id, effort))

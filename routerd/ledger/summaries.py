@@ -1,0 +1,119 @@
+"""Keeping `summaries` and `totals` in step with the facts.
+
+A turn's figures depend on a few turns around it, so new facts have only a short stretch of their session worked out
+again. The result is the same as that of starting afresh.
+"""
+
+import json
+import time
+import zlib
+from collections import defaultdict
+from typing import Any
+
+from sqlalchemy import Connection, delete, select
+
+from routerd import __version__
+from routerd.ledger import facts, tables
+from routerd.ledger.costs import LOOKBACK_REQUESTS
+from routerd.ledger.records import Evidence
+from routerd.ledger.session import PAYBACK_TURNS, Turn, summarise
+from routerd.routing.catalog import Catalog
+
+SLICE_SECONDS = 0.2  # after this long a transaction takes on no more sessions
+
+_TURNS = """
+    SELECT id, turns.at, session, repository, source, entry, default_route, basis, kind, area, route, parent, agent,
+           context_tokens, demand, endings.at, ending, escalated, coalesce(files_edited, '[]') != '[]'
+    FROM turns LEFT JOIN endings ON turn = id WHERE session = ? AND turns.at >= ? ORDER BY turns.at, id
+"""
+_OF_TURNS = (
+    "FROM turns JOIN {} AS fact ON turn = turns.id WHERE session = ? AND turns.at >= ? ORDER BY fact.at, fact.rowid"
+)
+_REQUESTS = f"SELECT turn, fact.at, model, effort, {', '.join(tables.TOKENS)} {_OF_TURNS.format('requests')}"
+_EVIDENCE = f"SELECT fact.* {_OF_TURNS.format('evidence')}"
+_OVERHEADS = f"SELECT turn, usd {_OF_TURNS.format('overheads')}"
+_EARLIER = "SELECT at FROM summaries WHERE session = ? AND at < ? AND turns AND requests ORDER BY at DESC LIMIT ?"
+_STRETCHES = "json_each(:stretches) AS stretch JOIN summaries ON session = stretch.key AND at >= stretch.value"
+
+
+def are_behind(connection: Connection, catalog: Catalog) -> bool:
+    return _prices_changed(connection, catalog) or connection.scalar(select(tables.stale).limit(1)) is not None
+
+
+def catch_up(connection: Connection, catalog: Catalog) -> bool:
+    """Work out stale sessions for a short while. True if some remain."""
+    if _prices_changed(connection, catalog):
+        connection.exec_driver_sql("REPLACE INTO stale SELECT DISTINCT session, 0 FROM turns")
+        connection.exec_driver_sql("REPLACE INTO marks VALUES ('prices', ?)", (_fingerprint(catalog),))
+    deadline = time.monotonic() + SLICE_SECONDS
+    waiting = connection.execute(select(tables.stale)).all()
+    stretches: dict[str, float] = {}
+    rows = []
+    for session, since in waiting:
+        # A switch is judged by the turns after it, and a cache depends on the requests before it.
+        earlier = connection.exec_driver_sql(_EARLIER, (session, since, PAYBACK_TURNS + LOOKBACK_REQUESTS + 1))
+        times = [*earlier.scalars(), *[0.0] * (PAYBACK_TURNS + LOOKBACK_REQUESTS + 1 if since else 0)] or [0.0]
+        start = stretches[session] = times[min(PAYBACK_TURNS, len(times)) - 1]
+        turns = _load(connection, session, times[min(PAYBACK_TURNS + LOOKBACK_REQUESTS, len(times) - 1)])
+        rows += [row for row in summarise(turns, catalog) if row["at"] >= start]
+        if time.monotonic() > deadline:
+            break
+    remove(connection, stretches)
+    columns = tables.summaries.c.keys()
+    facts.insert(connection, tables.summaries, [tuple([row.get(name, 0) for name in columns]) for row in rows])
+    _add_to_totals(connection, stretches, "+")
+    connection.execute(delete(tables.stale).where(tables.stale.c.session.in_(stretches)))
+    return len(stretches) < len(waiting)
+
+
+def remove(connection: Connection, stretches: dict[str, float]) -> None:
+    """Take out the summaries of each session from its time on."""
+    if _add_to_totals(connection, stretches, "-"):
+        ask = {"stretches": json.dumps(stretches)}
+        for facet in tables.FACETS:
+            keys = f"SELECT '{facet}', day, repository, {facet} FROM {_STRETCHES}"
+            connection.exec_driver_sql(
+                f"DELETE FROM totals WHERE (facet, day, repository, name) IN ({keys}) AND NOT size", ask
+            )
+        connection.exec_driver_sql(f"DELETE FROM summaries WHERE id IN (SELECT summaries.id FROM {_STRETCHES})", ask)
+
+
+def _add_to_totals(connection: Connection, stretches: dict[str, float], sign: str) -> bool:
+    sums = ", ".join(f"{sign}sum({name})" for name in tables.MEASURES)
+    changes = ", ".join(f"{name} = {name} + excluded.{name}" for name in ("size", *tables.MEASURES))
+    return all(
+        connection.exec_driver_sql(
+            f"INSERT INTO totals SELECT '{facet}', day, repository, {facet}, {sign}count(*), {sums} FROM {_STRETCHES} "
+            f"GROUP BY day, repository, {facet} ON CONFLICT DO UPDATE SET {changes}",
+            {"stretches": json.dumps(stretches)},
+        ).rowcount
+        for facet in tables.FACETS
+    )
+
+
+def _load(connection: Connection, session: str, start: float) -> list[Turn]:
+    def by_turn(query: str) -> dict[str, list[Any]]:
+        found = defaultdict(list)
+        for row in connection.exec_driver_sql(query, (session, start)).all():
+            found[row[0]].append(row[1:])
+        return found
+
+    requests, overheads = by_turn(_REQUESTS), by_turn(_OVERHEADS)
+    signs = defaultdict(list)
+    for row in connection.exec_driver_sql(_EVIDENCE, (session, start)).all():
+        signs[row.turn].append(Evidence(*row))
+    return [
+        Turn(*row, requests=requests[row[0]], signs=signs[row[0]], overhead=sum(usd for (usd,) in overheads[row[0]]))
+        for row in connection.exec_driver_sql(_TURNS, (session, start)).all()
+    ]
+
+
+def _prices_changed(connection: Connection, catalog: Catalog) -> bool:
+    return connection.scalar(select(tables.marks.c.value).where(tables.marks.c.name == "prices")) != _fingerprint(
+        catalog
+    )
+
+
+def _fingerprint(catalog: Catalog) -> str:
+    """A release may bring new prices or a better reckoning, and the user's own models are among the names."""
+    return f"{__version__} {zlib.crc32(repr([(name, catalog.find(name)) for name in catalog.names]).encode()):08x}"
