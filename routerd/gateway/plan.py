@@ -1,23 +1,26 @@
-"""What a gateway process is told at its start. It arrives on a pipe, so no secret is in a file or a command line."""
+"""What a gateway process is told: by its launcher, on a pipe, and by the daemon."""
 
 from msgspec import Struct
 
 from routerd.gateway.settings import ProviderSettings
-
-
-class Target(Struct, frozen=True):
-    """A provider's model."""
-
-    name: str  # what the user, the client and the ledger call it
-    id: str  # what the provider calls it
-    provider: str
-    settings: ProviderSettings
-    max_output: int
-    efforts: tuple[str, ...] = ()  # the levels that it takes
+from routerd.routing.catalog import Model
+from routerd.routing.route import Route
 
 
 class Plan(Struct, frozen=True):
     upstream: str  # where requests for Claude went before there was a gateway
-    targets: tuple[Target, ...]
+    providers: dict[str, ProviderSettings]
+    targets: tuple[Model, ...]
     daemon_socket: str
-    port: int = 0
+
+
+class Conversation(Struct, frozen=True):
+    session_id: str
+    agent_id: str | None = None
+
+
+class Choice(Struct, frozen=True):
+    """The daemon's latest choice for a conversation."""
+
+    route: Route | None = None  # its model is a full id, or a target's name
+    by_mod: bool = False  # whether a mod applies it to the requests of each turn

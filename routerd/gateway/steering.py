@@ -1,0 +1,62 @@
+"""The requests whose model the mod cannot set, and the daemon's choice for them.
+
+They are all requests of a session in which mods are off, and the side calls that resend a conversation. The daemon is
+told two ids and nothing else. Without its answer, a request keeps the model that it names.
+"""
+
+import json
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+import aiohttp
+import msgspec
+
+from routerd.gateway.plan import Choice, Conversation
+from routerd.routing.route import Route
+
+ANSWER_SECONDS = 0.5
+REST_SECONDS = 5.0  # after the daemon has failed to answer, so that a hung one does not delay every request
+TURN_CLASSES = ("main", "subagent")
+
+
+class Steering:
+    def __init__(self, socket: str) -> None:
+        timeout = aiohttp.ClientTimeout(total=ANSWER_SECONDS)
+        self.session = aiohttp.ClientSession(connector=aiohttp.UnixConnector(socket), timeout=timeout)
+        self.with_mod: set[str] = set()
+        self.resting_until = 0.0
+
+    async def route(self, headers: Mapping[str, str], body: bytes) -> Route | None:
+        session_id = headers.get("x-claude-code-session-id")
+        kind = headers.get("x-claude-code-request-class")
+        in_turn = kind in TURN_CLASSES
+        if not session_id or (in_turn and session_id in self.with_mod):
+            return None
+        if not (in_turn or kind == "compaction" or (kind == "auxiliary" and _resends_conversation(body))):
+            return None
+        choice = await self._ask(Conversation(session_id, headers.get("x-claude-code-agent-id")))
+        if choice.by_mod:
+            self.with_mod.add(session_id)
+        return None if in_turn and choice.by_mod else choice.route
+
+    async def _ask(self, conversation: Conversation) -> Choice:
+        if time.monotonic() >= self.resting_until:
+            try:
+                question = msgspec.json.encode(conversation)
+                async with self.session.post("http://routerd/gateway/route", data=question) as response:
+                    response.raise_for_status()
+                    return msgspec.json.decode(await response.read(), type=Choice)
+            except TimeoutError:
+                self.resting_until = time.monotonic() + REST_SECONDS
+            except (aiohttp.ClientError, msgspec.DecodeError):
+                pass
+        return Choice()
+
+
+def _resends_conversation(body: bytes) -> bool:
+    """Titles and web searches hold no earlier reply, and permission checks, which must stay put, are not streamed."""
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        fields = json.loads(body)
+        return bool(fields["stream"]) and any(message["role"] == "assistant" for message in fields["messages"])
+    return False

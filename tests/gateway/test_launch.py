@@ -1,0 +1,73 @@
+import json
+import os
+import shlex
+import signal
+import subprocess
+from urllib.request import urlopen
+
+import psutil
+import pytest
+
+from routerd.errors import UserError
+from routerd.gateway.launch import gateway
+from tests.gateway.asking import question
+from tests.support.machine import until
+
+
+@pytest.fixture
+def launch(machine, monkeypatch):
+    """`gateway` as it runs on the scratch machine."""
+    for name in list(os.environ):
+        monkeypatch.delenv(name)
+    for name, value in machine.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(machine.project)
+    return lambda: gateway(machine.home, {}, {})
+
+
+def write_settings(path, **variables):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps({"env": variables}, indent=2), encoding="utf-8-sig", newline="\r\n")
+
+
+def test_the_upstream_in_the_users_settings_wins_as_it_does_in_the_client(launch, machine, api):
+    write_settings(machine.settings, ANTHROPIC_BASE_URL=f"{api.url}/from-settings/", HTTPS_PROXY="http://127.0.0.1:9")
+    with launch() as variables, pytest.raises(OSError, match="400"):
+        urlopen(variables["ANTHROPIC_BASE_URL"] + "/v1/messages", json.dumps(question("claude-opus-5-6")).encode())
+    assert "/from-settings/v1/messages" in api.rejected[0]
+    assert variables["NO_PROXY"] == "127.0.0.1"
+
+
+def test_a_repository_cannot_choose_the_upstream(launch, machine):
+    write_settings(machine.project / ".claude/settings.json", ANTHROPIC_BASE_URL="http://127.0.0.1:9")
+    with pytest.raises(UserError, match="If you trust that address"), launch():
+        pass
+
+
+@pytest.mark.parametrize(("name", "value"), [("CLAUDE_CODE_USE_BEDROCK", "1"), ("ANTHROPIC_BASE_URL", "nonsense")])
+def test_an_unusable_upstream_is_refused(launch, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(UserError, match=f"{name}.*[Uu]nset it"), launch():
+        pass
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_the_command_prints_its_variables_and_leaves_nothing_running(user, ending):
+    del user.env["HOSTED_KEY"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(["routerctl", "gateway"], env=user.env, cwd=user.project, **pipes) as command:
+        try:
+            export, assignment = shlex.split(command.stdout.readline())
+            address = assignment.removeprefix("ANTHROPIC_BASE_URL=")
+            [child] = psutil.Process(command.pid).children()
+            assert export == "export" and address.rpartition("/")[2] not in " ".join(child.cmdline())
+            assert [link.laddr.ip for link in child.net_connections()] == ["127.0.0.1"]
+            assert (
+                b"from qwen3-coder" in urlopen(f"{address}/v1/messages", json.dumps(question("qwen")).encode()).read()
+            )
+        finally:
+            command.send_signal(ending)
+        notice = command.stderr.read()
+    until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
+    assert all(words in notice for words in ("#!qwen, #!glm", "Remote Control", "HOSTED_KEY is not set"))
+    assert command.returncode == (0 if ending == signal.SIGINT else -ending)
