@@ -38,9 +38,7 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     window: Annotated[Annotated[int, Meta(gt=0)] | None, Meta(description="The tokens that it can hold.")] = None
     max_output: Annotated[
         Annotated[int, Meta(gt=0)] | None,
-        Meta(
-            description="The most tokens in one reply of a provider's model, 16384 if unset. Larger requests are cut."
-        ),
+        Meta(description="The most tokens that a provider's model may give in one reply. 16384 if unset."),
     ] = None
     efforts: Annotated[tuple[Effort, ...] | None, Meta(description="The efforts that it takes, if any.")] = None
     serves: Annotated[

@@ -1,10 +1,14 @@
 """A turn that has already run, as `replay` reads it: one JSON object a line."""
 
+import json
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
+import msgspec
 from msgspec import Meta, Struct
 
-from routerd.routing.assessment import Assessment
+from routerd.errors import UserError
+from routerd.routing.assessment import DEMANDS, Assessment
 from routerd.routing.catalog import Demand
 from routerd.routing.facts import CodeFacts
 from routerd.routing.route import Route
@@ -30,7 +34,7 @@ class RecordedTurn(Struct, frozen=True, kw_only=True, omit_defaults=True):
     has_image: bool = False
     prev_reply_asked: bool = False
     after_machine_turn: bool = False
-    gap_s: float | None = None  # since the last reply
+    gap_s: Annotated[float, Meta(ge=-1e12, le=1e12)] | None = None  # since the last reply
     context_tokens: Count = 0
     default: Route = CLIENT_DEFAULT
     pinned: Route | None = None  # the user chose this route, so a replay keeps it
@@ -52,7 +56,35 @@ class RecordedTurn(Struct, frozen=True, kw_only=True, omit_defaults=True):
     failed: bool = False  # the user marked it as bad
     label: Label | None = None
 
+    def __post_init__(self) -> None:
+        chances = self.assessment.demands if self.assessment else None
+        if chances is not None and (len(chances) != len(DEMANDS) or not all(0 <= p <= 1 for p in chances)):
+            raise ValueError(f"`assessment.demands` must be {len(DEMANDS)} probabilities")
+
     @property
     def growth(self) -> int:
         """The tokens that the turn added to the context."""
         return max(self.cache_write_tokens - self.first_call_cache_write, 0)
+
+
+def parse(lines: Iterable[str], source: str) -> list[RecordedTurn]:
+    """The turns of a file, with each session's together and in order."""
+    sessions: dict[str, dict[int, RecordedTurn]] = {}
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            # The standard decoder, because msgspec's refuses the half of an emoji that a cut prompt may end in.
+            turn = msgspec.convert(fields := json.loads(line), RecordedTurn)
+            if "prompt" not in fields and not turn.assessment:
+                raise ValueError("it has neither a `prompt` nor an `assessment`")
+        except (ValueError, msgspec.ValidationError, RecursionError) as error:
+            raise UserError(
+                f"{source}, line {number}, is not a turn: {error}. "
+                "Each line is a JSON object with at least `session`, `index` and `prompt`."
+            ) from None
+        if sessions.setdefault(turn.session, {}).setdefault(turn.index, turn) is not turn:
+            raise UserError(
+                f"{source}, line {number}, repeats turn {turn.index} of session {turn.session}. Remove one."
+            )
+    return [turns[index] for turns in sessions.values() for index in sorted(turns)]
