@@ -7,8 +7,8 @@ from contextlib import aclosing, suppress
 
 from aiohttp import web
 
+from routerd.gateway.body import Json, encoded
 from routerd.gateway.failure import Failure
-from routerd.gateway.portable import Json, encoded
 from routerd.gateway.provider import Provider
 from routerd.gateway.reply import Reply
 

@@ -11,7 +11,7 @@ from any_llm.types.messages import MessagesParams
 from any_llm.utils import messages_compat as convert
 from any_llm.utils.reasoning import strip_extra_content
 
-from routerd.gateway.portable import Json
+from routerd.gateway.body import Json
 
 FINISH_REASONS = ("stop", "length", "tool_calls", "content_filter")
 

@@ -1,13 +1,10 @@
 """Claude Code's request, rebuilt for another provider from a list of what may go. What is not listed stays behind."""
 
-import json
 from collections.abc import Callable, Iterator
-from typing import Any
 
+from routerd.gateway.body import Json
 from routerd.gateway.failure import Failure
 from routerd.routing.catalog import Model
-
-Json = dict[str, Any]
 
 FIELDS = ("temperature", "top_p", "top_k", "stop_sequences")
 TOOL_FIELDS = ("name", "description", "input_schema")
@@ -51,11 +48,6 @@ def estimated_tokens(value: object) -> int:
             return ATTACHMENT_TOKENS
         return sum(1 + estimated_tokens(member) for member in value.values())
     return len(str(value)) // CHARACTERS_PER_TOKEN
-
-
-def encoded(value: object) -> bytes:
-    """JavaScript sends half an emoji for a cut string, which is not UTF-8."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
 
 
 def _alternating(messages: list[Json], recall: Callable[[list[Json]], list[Json]]) -> list[Json]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib
-import json
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import suppress
@@ -12,9 +11,9 @@ from yarl import URL
 
 from routerd import __version__
 from routerd.gateway import portable
+from routerd.gateway.body import Json, decoded, encoded
 from routerd.gateway.failure import OVERFLOW, Failure, quoted
 from routerd.gateway.network import CONNECT_SECONDS, proxy_for
-from routerd.gateway.portable import Json
 from routerd.gateway.reply import Reasoning, Reply
 from routerd.gateway.settings import ProviderSettings
 from routerd.routing.catalog import Model
@@ -56,7 +55,7 @@ class Provider:
         openai = await self.openai if settings.api == "openai" else None
         try:
             request = portable.rebuilt(body, self.target, effort, self.reasoning.recall)
-            data = portable.encoded(openai.request(request) if openai else request)
+            data = encoded(openai.request(request) if openai else request)
         except MALFORMED as error:
             raise Failure(f"this is not a Messages request that {self.label} can take ({_name(error)})") from None
         stream = openai.Stream() if openai else _Native()
@@ -94,7 +93,7 @@ class Provider:
             raise Failure(f"{self.label} broke off its reply. Send the prompt again, or tag another model")
 
     def _parse(self, payload: bytes) -> Json:
-        event: Json = json.loads(payload)
+        event: Json = decoded(payload)
         if event.get("error"):
             raise self._refusal(payload.decode(errors="replace"))
         return event

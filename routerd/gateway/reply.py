@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from routerd.gateway.portable import Json
+from routerd.gateway.body import Json
 
 MAX_REMEMBERED_CALLS = 2_000
 TOKEN_COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")

@@ -1,7 +1,6 @@
 """The gateway's process: reads a plan from standard input, prints its address, and serves until that input closes."""
 
 import asyncio
-import json
 import logging
 import os
 import re
@@ -9,7 +8,7 @@ import secrets
 import sys
 import traceback
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 import aiohttp
 import msgspec
@@ -17,18 +16,15 @@ from aiohttp import web
 
 from routerd.gateway import network, portable
 from routerd.gateway.answering import Answering
+from routerd.gateway.body import Body
 from routerd.gateway.failure import Failure
 from routerd.gateway.plan import Plan
-from routerd.gateway.portable import Json
 from routerd.gateway.provider import Provider
 from routerd.gateway.steering import Steering
 from routerd.gateway.upstream import Upstream, relay
 from routerd.routing.catalog import plain_name
 
-MAX_BODY_BYTES = 64 * 2**20  # twice what Anthropic takes, so that its own refusal is the one that the client sees
 MESSAGES, COUNT_TOKENS = "/v1/messages", "/v1/messages/count_tokens"
-# Claude Code writes the model first, so a request for Claude is never parsed.
-LEADING_MODEL = re.compile(rb'\s*\{\s*"model"\s*:\s*"([^"\\]*)"')
 MODEL_REFUSED = (400, 403, 404)
 LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 
@@ -47,7 +43,7 @@ class Gateway:
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         try:
             path = self._admit(request)
-            return await self._forward(request, path, await _read(request))
+            return await self._forward(request, path, Body(request))
         except Failure as failure:
             return failure.response()
         except Exception as error:
@@ -64,51 +60,24 @@ class Gateway:
             raise Failure("this gateway serves only the client that it was started for", 403)
         return f"/{path}"
 
-    async def _forward(self, request: web.BaseRequest, path: str, body: bytes) -> web.StreamResponse:
+    async def _forward(self, request: web.BaseRequest, path: str, body: Body) -> web.StreamResponse:
         endpoint = path.partition("?")[0]
-        named = _model(body) if request.method == "POST" and endpoint in (MESSAGES, COUNT_TOKENS) else ""
+        named = await body.model() if request.method == "POST" and endpoint in (MESSAGES, COUNT_TOKENS) else ""
         route = await self.steering.route(request.headers, body) if named and endpoint == MESSAGES else None
         model = route.model if route else named
         if target := self.targets.get(plain_name(model)):
-            fields = _parsed(body)
+            if not (fields := await body.fields()):
+                raise Failure("the request is not a JSON object, or is nested too deeply", 400)
             if endpoint == COUNT_TOKENS:
-                counted = [fields.get(name, "") for name in ("system", "tools", "messages")]
-                return web.json_response({"input_tokens": max(1, portable.estimated_tokens(counted))})
+                return web.json_response({"input_tokens": portable.estimated_tokens(fields)})
             return await target.respond(request, fields, route.effort if route else None)
-        if model != named and (leading := LEADING_MODEL.match(body)):
-            renamed = body[: leading.start(1)] + model.encode() + body[leading.end(1) :]
+        if model != named and (renamed := await body.naming(model)):
             answer = await self.upstream.send(request, path, renamed)
             if answer.status not in MODEL_REFUSED or plain_name(named) in self.targets:
                 return await relay(answer, request)
             # The request was shaped for the model that it names, so that one is asked instead.
             answer.close()
-        return await relay(await self.upstream.send(request, path, body), request)
-
-
-async def _read(request: web.BaseRequest) -> bytes:
-    chunks: list[bytes] = []
-    size = 0
-    while max(size, request.content_length or 0) <= MAX_BODY_BYTES:
-        if not (chunk := await request.content.readany()):
-            return b"".join(chunks)
-        chunks.append(chunk)
-        size += len(chunk)
-    raise Failure(f"the request is over {MAX_BODY_BYTES >> 20} MB. Send fewer or smaller attachments", 413)
-
-
-def _model(body: bytes) -> str:
-    if leading := LEADING_MODEL.match(body):
-        return leading[1].decode(errors="replace")
-    with suppress(Failure):
-        return str(_parsed(body).get("model", ""))
-    return ""
-
-
-def _parsed(body: bytes) -> Json:
-    with suppress(ValueError, RecursionError):
-        if isinstance(fields := json.loads(body), dict):
-            return fields
-    raise Failure("the request is not a JSON object, or is nested too deeply", 400)
+        return await relay(await self.upstream.send(request, path, await body.flowing()), request)
 
 
 @asynccontextmanager

@@ -4,14 +4,13 @@ They are all requests of a session in which mods are off, and the side calls tha
 told two ids and nothing else. Without its answer, a request keeps the model that it names.
 """
 
-import json
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 
 import aiohttp
 import msgspec
 
+from routerd.gateway.body import Body, Json
 from routerd.gateway.plan import Choice, Conversation
 from routerd.routing.route import Route
 
@@ -27,13 +26,15 @@ class Steering:
         self.with_mod: set[str] = set()
         self.resting_until = 0.0
 
-    async def route(self, headers: Mapping[str, str], body: bytes) -> Route | None:
+    async def route(self, headers: Mapping[str, str], body: Body) -> Route | None:
         session_id = headers.get("x-claude-code-session-id")
         kind = headers.get("x-claude-code-request-class")
         in_turn = kind in TURN_CLASSES
         if not session_id or (in_turn and session_id in self.with_mod):
             return None
-        if not (in_turn or kind == "compaction" or (kind == "auxiliary" and _resends_conversation(body))):
+        if not (
+            in_turn or kind == "compaction" or (kind == "auxiliary" and _resends_conversation(await body.fields()))
+        ):
             return None
         choice = await self._ask(Conversation(session_id, headers.get("x-claude-code-agent-id")))
         if choice.by_mod:
@@ -54,9 +55,6 @@ class Steering:
         return Choice()
 
 
-def _resends_conversation(body: bytes) -> bool:
+def _resends_conversation(fields: Json) -> bool:
     """Titles and web searches hold no earlier reply, and permission checks, which must stay put, are not streamed."""
-    with suppress(ValueError, LookupError, TypeError, RecursionError):
-        fields = json.loads(body)
-        return bool(fields["stream"]) and any(message["role"] == "assistant" for message in fields["messages"])
-    return False
+    return bool(fields.get("stream")) and any(message["role"] == "assistant" for message in fields.get("messages", ()))

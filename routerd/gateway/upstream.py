@@ -1,6 +1,6 @@
 """Requests for Claude, and for any unknown path: relayed byte for byte, with nothing held back."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 
 import aiohttp
 from aiohttp import web
@@ -13,7 +13,7 @@ from routerd.gateway.network import proxy_for
 HOP_BY_HOP = frozenset(
     {"connection", "keep-alive", "proxy-authorization", "proxy-connection", "te", "transfer-encoding", "upgrade"}
 )
-NOT_FORWARDED = HOP_BY_HOP | {"host", "content-length", "expect"}
+NOT_FORWARDED = HOP_BY_HOP | {"host", "expect"}
 
 
 class Upstream:
@@ -22,12 +22,16 @@ class Upstream:
         self.address = address
         self.base = str(URL(address)).rstrip("/")
 
-    async def send(self, request: web.BaseRequest, path: str, body: bytes) -> aiohttp.ClientResponse:
+    async def send(
+        self, request: web.BaseRequest, path: str, body: bytes | AsyncIterator[bytes]
+    ) -> aiohttp.ClientResponse:
+        # aiohttp measures bytes itself, and those may have been renamed.
+        dropped = NOT_FORWARDED | {"content-length"} if isinstance(body, bytes) else NOT_FORWARDED
         try:
             return await self.session.request(
                 request.method,
                 URL(self.base + path, encoded=True),
-                headers=_without(request.headers, NOT_FORWARDED),
+                headers=_without(request.headers, dropped),
                 data=body or None,
                 allow_redirects=False,
                 proxy=proxy_for(self.address),

@@ -7,7 +7,6 @@ import pytest
 from aiohttp import web
 from yarl import URL
 
-from routerd.gateway import server
 from tests.gateway.asking import complaint, question
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sending a large body")
@@ -151,7 +150,7 @@ async def test_only_its_own_client_is_served(start, api, openai, path, headers):
 
 
 async def test_a_request_over_the_limit_is_refused(start, api, monkeypatch):
-    monkeypatch.setattr(server, "MAX_BODY_BYTES", 2**20)
+    monkeypatch.setattr("routerd.gateway.body.MAX_BYTES", 2**20)
 
     async def chunks():
         for _ in range(3):
