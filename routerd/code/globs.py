@@ -1,43 +1,67 @@
-"""Match paths against globs as .gitignore does, ignoring case, in time that no glob can blow up."""
+"""Match paths against globs with `*` and `**`, as .gitignore does but ignoring case.
 
-import fnmatch
-import re
-from collections.abc import Callable, Iterable
+No regular expression is involved, so no glob takes long to compile or to match, and `[id]` is a folder's name.
+"""
 
-Segment = Callable[[str], object] | None  # None stands for `**`
+from collections.abc import Iterable
+from itertools import groupby
+
+ANY_FOLDERS = ["", "", ""]  # `**`, split at its stars
 
 
 class Globs:
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._globs = [(pattern, _longest_literal(pattern), _segments(pattern)) for pattern in patterns]
+        self._globs = []
+        for pattern in patterns:
+            segments = _segments(pattern)
+            longest = max((piece for segment in segments for piece in segment), key=len, default="")
+            self._globs.append((pattern, longest, segments))
+
+    def __bool__(self) -> bool:
+        return bool(self._globs)
 
     def match(self, path: str) -> str:
         """The first glob that matches this path or a folder above it, or ""."""
         path = path.lower()
-        for pattern, literal, segments in self._globs:
-            if literal in path and _matches(segments, path.split("/")):
+        for pattern, longest, segments in self._globs:
+            if longest in path and _matches(segments, path.split("/")):
                 return pattern
         return ""
 
 
-def _longest_literal(pattern: str) -> str:
-    return max(re.split(r"\[.*\]|[*?/]|^\./", pattern.lower()), key=len)
-
-
-def _segments(pattern: str) -> list[Segment]:
-    anchored = "/" in pattern.rstrip("/")
+def _segments(pattern: str) -> list[list[str]]:
     names = [name for name in pattern.lower().split("/") if name not in ("", ".")]
-    return [
-        None if name == "**" else re.compile(fnmatch.translate(name)).match
-        for name in (names if anchored else ["**", *names])
-    ]
+    if "/" not in pattern.rstrip("/"):
+        names.insert(0, "**")
+    return [name.split("*") for name, same in groupby(names) for _ in ([name] if name == "**" else same)]
 
 
-def _matches(segments: list[Segment], names: list[str]) -> bool:
-    reached = [0]  # how many names the segments so far can have used up, ascending
-    for segment in segments:
-        if segment is None:
-            reached = list(range(reached[0], len(names) + 1))
-        elif not (reached := [at + 1 for at in reached if at < len(names) and segment(names[at])]):
+def _matches(segments: list[list[str]], names: list[str]) -> bool:
+    """Where the rest fails, only the latest `**` need take one more name, so nothing is tried twice."""
+    segment = name = 0
+    retry = None
+    while segment < len(segments):
+        if segments[segment] == ANY_FOLDERS:
+            segment += 1
+            retry = segment, name + 1
+        elif name == len(names):
+            return False
+        elif _fits(segments[segment], names[name]):
+            segment, name = segment + 1, name + 1
+        elif retry:
+            segment, name = retry
+            retry = segment, name + 1
+        else:
             return False
     return True
+
+
+def _fits(pieces: list[str], name: str) -> bool:
+    if len(pieces) == 1:
+        return name == pieces[0]
+    at = len(pieces[0])
+    for piece in pieces[1:-1]:
+        if (at := name.find(piece, at)) < 0:
+            return False
+        at += len(piece)
+    return name.startswith(pieces[0]) and name.endswith(pieces[-1], at)

@@ -1,6 +1,8 @@
 """What a file's path says about it. Paths run from the repository's root, with forward slashes."""
 
+import posixpath
 import re
+from collections.abc import Iterable, Iterator
 
 _TEST = re.compile(
     r"(?:^|/)(?:tests|specs?|__tests__|__mocks__|testdata|e2e|\w+[_.][Tt]ests|Tests)/"
@@ -8,6 +10,7 @@ _TEST = re.compile(
     r"|(?:^|/)(?:test_[^/]*|tests?|conftest)\.\w+$"
     r"|(?:[_.-](?:tests?|spec)|[a-z0-9](?:Tests?|Spec))\.\w+$"
 )
+ENTRY_STEMS = frozenset({"__init__", "index", "mod", "lib", "main"})  # files that go by their folder's name
 _PROSE = frozenset({"md", "mdx", "mdc", "rst", "txt", "adoc", "po", "mo", "css", "scss", "svg", "png", "jpg", "gif"})
 
 
@@ -35,3 +38,26 @@ def stem_of(path: str) -> str:
 def extension(path: str) -> str:
     _, dot, ending = name_of(path).rpartition(".")
     return ending.lower() if dot else ""
+
+
+def ancestors(folder: str) -> Iterator[str]:
+    """This folder and each one above it, ending with the root, which is ""."""
+    while folder:
+        yield folder
+        folder = folder_of(folder)
+    yield ""
+
+
+def join(folder: str, *relative: str) -> str:
+    joined = posixpath.normpath(posixpath.join(folder, *relative))
+    return "" if joined == "." else joined
+
+
+def nearest(paths: Iterable[str], to: str) -> list[str]:
+    """Those of these paths that share the most folders with another."""
+    candidates = list(paths)
+    if len(candidates) > 1:
+        for folder in ancestors(folder_of(to)):
+            if inside := [path for path in candidates if path.startswith(f"{folder}/")]:
+                return inside
+    return candidates

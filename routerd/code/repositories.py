@@ -1,45 +1,111 @@
-"""The repositories that sessions are working in."""
+"""The repositories that sessions are working in. Everything here is called on the daemon's loop."""
 
+import asyncio
+import os
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from routerd.code.critical import Critical, spaced
-from routerd.code.root import find_root
+from routerd.code.cache import Cache
+from routerd.code.parsers import Parsers
+from routerd.code.report import summarise
+from routerd.code.repository import Repository
+from routerd.code.root import project_root
 from routerd.code.settings import CodeSettings
 from routerd.code.summary import Summary
 from routerd.routing.facts import CodeFacts
 
+MAX_FOLDERS = 1000  # whose roots are remembered
+ROOT_SECONDS = 10  # for which one is, since `git init` can change it
+RETRY_SECONDS = 60  # after indexing has failed
+
 
 class Repositories:
     def __init__(self, cache_folder: Path, settings: CodeSettings) -> None:
-        self._roots: set[Path] = set()
-        self.configure(settings)
+        self._cache = Cache(cache_folder)
+        self._parsers = Parsers()
+        self._settings = settings
+        self._open: dict[Path, Repository] = {}
+        self._roots: dict[Path | str, tuple[Path, Path, float]] = {}
+        self._dropping: set[asyncio.Task[None]] = set()
+        self._timer: asyncio.TimerHandle | None = None
 
     def configure(self, settings: CodeSettings) -> None:
-        self._settings = settings
-        self._critical = Critical(settings)
+        if settings != self._settings:
+            self._settings = settings
+            for repository in self._open.values():
+                repository.configure(settings)
+            self._drop_unused()
 
-    def open(self, folder: Path | str) -> None:
-        self._roots.add(find_root(folder) or Path(folder))
+    def open(self, folder: Path | str) -> Repository:
+        """Start to index and watch the folder's repository, or look it over again. Returns at once."""
+        self._roots.pop(folder, None)
+        repository, _ = self._find(folder)
+        if repository.index:
+            repository.index.rescan()
+        return repository
 
     def facts(self, folder: Path | str, prompt_text: str, recent: Sequence[str] = ()) -> CodeFacts:
-        words = spaced(prompt_text[:8000])
-        term = self._critical.terms.find(words)
-        return CodeFacts(
-            risk=self._settings.weights.critical_term if term else 0.0,
-            critical=bool(term),
-            hard_term=self._critical.hard_terms.find(words),
-            reason=f"critical term {term}" if term else "",
-        )
+        """What is known now, without waiting. `recent` is absolute paths that the session touched, newest first."""
+        repository, real_folder = self._find(folder)
+        return repository.facts(real_folder, prompt_text, recent)
 
     def is_critical(self, folder: Path | str, path: str) -> bool:
-        return bool(self._critical.path(path.removeprefix(f"{find_root(folder) or folder}/")))
+        repository, real_folder = self._find(folder)
+        relative = repository.relative(str(real_folder / path))
+        return bool(relative and repository.risks.of(relative).critical)
 
-    async def ready(self, folder: Path | str) -> None:
-        self.open(folder)
+    async def ready(self, folder: Path | str) -> Repository:
+        """Wait until the graph holds every change seen so far."""
+        repository, _ = self._find(folder)
+        await repository.settled()
+        return repository
 
     def summaries(self) -> list[Summary]:
-        return [Summary(str(root), "skipped") for root in self._roots]
+        return [summarise(repository) for repository in self._open.values()]
 
     async def close(self) -> None:
-        self._roots.clear()
+        if self._timer:
+            self._timer.cancel()
+        for repository in list(self._open.values()):
+            self._drop(repository)
+        await asyncio.gather(*self._dropping)
+
+    def _find(self, folder: Path | str) -> tuple[Repository, Path]:
+        now = time.monotonic()
+        if folder not in self._roots or self._roots[folder][2] < now:
+            if len(self._roots) >= MAX_FOLDERS:
+                self._roots.clear()
+            real = Path(os.path.realpath(str(folder).partition("\0")[0]))
+            self._roots[folder] = project_root(real), real, now + ROOT_SECONDS
+        root, real, _ = self._roots[folder]
+        if not (repository := self._open.get(root)):
+            repository = self._open[root] = Repository(root, real, self._settings, self._cache, self._parsers)
+            self._drop_unused()
+        elif repository.index and repository.index.failed and now > repository.index.started_at + RETRY_SECONDS:
+            repository.restart()
+        repository.used_at = now
+        return repository, real
+
+    def _drop_unused(self) -> None:
+        """Drop the idle and the surplus, and come back when the next may have become idle."""
+        idle_seconds = self._settings.idle_minutes * 60
+        newest_first = sorted(self._open.values(), key=lambda repository: -repository.used_at)
+        for rank, repository in enumerate(newest_first):
+            if rank >= self._settings.max_repositories or repository.used_at + idle_seconds <= time.monotonic():
+                self._drop(repository)
+        if self._timer:
+            self._timer.cancel()
+        if self._open:
+            due = min(repository.used_at for repository in self._open.values()) + idle_seconds
+            self._timer = asyncio.get_running_loop().call_later(due - time.monotonic(), self._drop_unused)
+
+    def _drop(self, repository: Repository) -> None:
+        async def drop() -> None:
+            await repository.close()
+            if not self._open:
+                await self._parsers.close()
+
+        del self._open[repository.root]
+        self._dropping.add(task := asyncio.create_task(drop()))
+        task.add_done_callback(self._dropping.discard)

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+PROJECT_FILE = ".routerd.toml"
 COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
@@ -11,6 +12,19 @@ def find_root(folder: Path | str) -> Path | None:
     """The root of the work tree that holds this folder, or None outside git."""
     start = Path(os.path.realpath(folder))
     return next((root for root in (start, *start.parents) if _line(git_folder(root) / "HEAD")), None)
+
+
+def project_root(folder: Path) -> Path:
+    """The folder to index: the work tree, else the nearest with a `.routerd.toml`, else this one.
+
+    A home folder that is a repository of dotfiles does not make one project of everything in it.
+    """
+    home = Path.home().resolve()
+    root = find_root(folder)
+    if root and not home.is_relative_to(root):
+        return root
+    below_home = (each for each in (folder, *folder.parents) if not home.is_relative_to(each))
+    return next((each for each in below_home if _text(each / PROJECT_FILE, 1)), folder)
 
 
 def git_folder(root: Path) -> Path:

@@ -7,9 +7,9 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
+from routerd.code.root import PROJECT_FILE
 from routerd.errors import UserError
 
-PROJECT_FILE = ".routerd.toml"
 MAX_PROJECT_BYTES = 64_000
 MAX_PATTERNS = 200
 

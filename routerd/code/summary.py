@@ -24,3 +24,29 @@ class Summary(Struct, frozen=True):
     watches: int = 0  # 0 when ready means that changes are found by rescanning
     riskiest: tuple[RiskyFile, ...] = ()
     problems: tuple[str, ...] = ()  # each names its cause and remedy
+
+
+class Place(Struct, frozen=True):
+    name: str
+    path: str
+    line: int
+    branches: int
+
+
+class Detail(Struct, frozen=True):
+    """One file, or one symbol. For a symbol, the lists hold only the files that mention it."""
+
+    path: str
+    symbol: str
+    language: str
+    lines: int
+    definitions: list[Place]
+    imports: list[str]
+    dependents: list[str]  # files that import it, tests included
+    indirect_dependents: list[str]  # those that use it through a re-export, a method or a header
+    tests: list[str]
+    commits: int
+    risk: float
+    risk_parts: dict[str, float]
+    critical: bool
+    reason: str

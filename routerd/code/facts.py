@@ -1,0 +1,40 @@
+"""Turn the files that a prompt is about into the facts that routing uses."""
+
+from collections.abc import Sequence
+
+from routerd.code.critical import Critical, spaced
+from routerd.code.locate import Found
+from routerd.code.mentions import Mentions
+from routerd.code.paths import folder_of
+from routerd.code.risk import Risks, combined
+from routerd.code.settings import Weights
+from routerd.routing.facts import CodeFacts, LocatedFile
+
+# How sure it is that the work touches a file found in this way, where it is the best found.
+CERTAINTY = {"named": 1.0, "stack trace": 0.9, "symbol": 1.0, "folder": 0.9, "recent": 0.85, "words": 0.5}
+SURE = 0.7  # below this, a critical file adds risk, but does not make the work critical
+RIVAL = 0.6  # a file with this share of the best score may be touched as well
+
+
+def code_facts(
+    found: Sequence[Found], mentions: Mentions, risks: Risks, critical: Critical, weights: Weights
+) -> CodeFacts:
+    files = tuple(LocatedFile(each.path, each.why, risks.of(each.path, each.symbol).value) for each in found)
+    risk, is_critical, reasons, area = 0.0, False, [], ""
+    if found:
+        likely = [(_certainty(each, found[0]), each) for each in found if each.score >= RIVAL * found[0].score]
+        certainty, worst = max(likely, key=lambda pair: pair[0] * risks.of(pair[1].path, pair[1].symbol).value)
+        measured = risks.of(worst.path, worst.symbol)
+        risk, is_critical = certainty * measured.value, measured.critical and certainty >= SURE
+        verb = "touches" if certainty >= SURE else "may touch"
+        reasons.append(f"{verb} {worst.path}: {measured.reason}".removesuffix(": "))
+        area = folder_of(found[0].path)
+    words = spaced(mentions.text)
+    if not is_critical and weights.critical_term and (term := critical.terms.find(words)):
+        risk, is_critical = combined(risk, weights.critical_term), True
+        reasons.append(f"critical term {term}")
+    return CodeFacts(files, round(risk, 3), is_critical, critical.hard_terms.find(words), area, "; ".join(reasons))
+
+
+def _certainty(file: Found, best: Found) -> float:
+    return CERTAINTY[file.why] * (1 if file.why == "named" else file.score / best.score)

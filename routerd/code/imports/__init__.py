@@ -1,0 +1,1 @@
+"""How each family of languages turns what a file imports into other files."""

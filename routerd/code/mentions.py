@@ -1,0 +1,107 @@
+"""What a prompt mentions: paths, names and plain words. No repository is needed to find them."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+from msgspec import Struct
+
+from routerd.code.words import stems
+
+HEAD, TAIL = 5000, 3000  # characters read from each end of a long prompt: the request is before a paste, or after it
+MAX_PATHS, MAX_TOKEN = 60, 300
+
+OPENING = 2.0  # added to the weight of a name or word in the first line, which is usually the request
+QUOTED = 1.0  # a name in backticks or followed by brackets
+SHAPED = 0.8  # snake_case, camelCase or dotted
+CAPITALISED = 0.5
+PLAIN = 0.1
+FRAME_DECAY = 0.6  # for each frame further from where the error was raised
+REPEATS = 0.5  # a word used n times weighs n to this power
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be because been before being both but by can cannot could
+    did do does doesn doing don done each even for from had has have he here how however i if in into is isn it its
+    just let like ll may me might more most much must my no not now of on once only or other our out over please re
+    really s same seems self should so some still such t than that the their them then there these they this those
+    through to too up us use used using ve very was way we were what when where whether which while who why will with
+    without won would you your""".split()  # noqa: SIM905
+)
+
+_TOKEN = re.compile(r"(`?)(@?[\w~./\\\[\]:$+-]*[\w/\]])(\(?)")
+_DOTTED = re.compile(r"[^\W\d]\w*(?:(?:\.|::)[^\W\d]\w*)*")
+_FILE = re.compile(r"/|\w\.[A-Za-z]\w{0,9}$|^\.\w|^[A-Z][a-z]+file$|^[A-Z]{5,}$")
+_POSITION = re.compile(r"(?<=\w):.*")  # `:12:4`, or pytest's `::test_name`
+_SHAPED = re.compile(r"_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
+_PYTHON_FRAME = re.compile(r'^[ \t]*File "([^"\n]{1,300})", line \d+.*', re.MULTILINE)
+_OTHER_FRAME = re.compile(
+    r"^(?:[ \t]*(?:at|from|#\d+) [^\n]{0,200}?|\t)((?<![\w./\\@-])[\w./\\@-]+\.\w+)[:(](?:line )?\d+.*", re.MULTILINE
+)
+_CLAUSE = r"(?:(?!\b(?:but|just|only|instead|and then|when|while)\b)(?:[^,;.!?\n—]|\.(?=\w))){0,200}"
+_VERB = r"(?:touch|chang|modif|edit|alter|mess|go(?:ing)? near|worr)\w*"
+_EXCLUDED = re.compile(
+    rf"\b(?=[adeklmnsuw])(?:(?:(?:do not|don['’]?t|never|without|no need to|avoid|must not|mustn['’]t) {_VERB}|no changes? (?:to|in)"
+    rf"|(?:stay|keep) (?:away from|out of)|except(?: for)?(?= [^A-Z(])|nothing to do with|unrelated to) {_CLAUSE}"
+    r"|(?:leave|keep) (?:\S+ ){1,6}?(?:alone|untouched|unchanged|as is|as it is)\b)",
+    re.IGNORECASE,
+)
+
+
+class Mentions(Struct, frozen=True):
+    text: str  # the part that was read, without what it says to leave alone
+    paths: list[str]
+    frames: dict[str, float]  # a stack trace's files; here and below, each with its weight
+    names: dict[str, float]  # `paginate`, `Page.number`
+    modules: list[list[str]]  # dotted names, split
+    words: dict[str, float]  # stemmed
+
+
+def read_mentions(prompt: str) -> Mentions:
+    text = prompt if len(prompt) <= HEAD + TAIL else f"{prompt[:HEAD]}\n{prompt[-TAIL:]}"
+    text = _EXCLUDED.sub(" ", text.replace("\r\n", "\n").strip("\ufeff \t\n"))
+    innermost_first = _PYTHON_FRAME.findall(text)[::-1] or _OTHER_FRAME.findall(text)
+    frames = list(dict.fromkeys(path.replace("\\", "/") for path in innermost_first))[:MAX_PATHS]
+    body = _OTHER_FRAME.sub("", _PYTHON_FRAME.sub("", text)) if frames else text
+    opening = set(_TOKEN.findall(body.partition("\n")[0][:MAX_TOKEN]))
+
+    paths: dict[str, None] = {}
+    names: dict[str, float] = {}
+    modules: dict[str, list[str]] = {}
+    counts: Counter[str] = Counter()
+    first_words: set[str] = set()
+    for token, count in Counter(_TOKEN.findall(body)).items():
+        tick, written, bracket = token
+        if written.lower() in STOP_WORDS or len(written) > MAX_TOKEN:
+            continue
+        path = _POSITION.sub("", written.replace("\\", "/")) if "://" not in written else written.partition("://")[2]
+        if written[0] == "@" or _FILE.search(path):
+            paths[path.removeprefix("@")] = None
+        for dotted in _DOTTED.findall(written):
+            parts = dotted.replace("::", ".").split(".")
+            if len(parts) > 1:
+                modules[dotted] = parts
+            for name in (*parts, *map(".".join, pairwise(parts))):
+                weight = (
+                    QUOTED
+                    if tick or (bracket and dotted.endswith(name))
+                    else _shape(name, len(parts) > 1 and "/" not in written)
+                )
+                names[name] = max(names.get(name, 0), weight * (1 + OPENING * (token in opening)))
+            for stem in (stem for part in parts for stem in stems(part) if stem not in STOP_WORDS):
+                counts[stem] += count
+                if token in opening:
+                    first_words.add(stem)
+    return Mentions(
+        text=text,
+        paths=list(paths)[:MAX_PATHS],
+        frames={path: FRAME_DECAY**depth for depth, path in enumerate(frames)},
+        names=names,
+        modules=list(modules.values())[:MAX_PATHS],
+        words={stem: count**REPEATS + OPENING * (stem in first_words) for stem, count in counts.items()},
+    )
+
+
+def _shape(name: str, dotted: bool) -> float:
+    if "." in name or _SHAPED.search(name):
+        return SHAPED
+    return CAPITALISED if dotted or name[0].isupper() else PLAIN

@@ -1,0 +1,55 @@
+"""The child process that reads files. It answers each path in a batch with a File, or None if that is unchanged."""
+
+import hashlib
+import os
+import sys
+from pathlib import Path
+
+import msgspec
+
+from routerd.code.extract import compiled, extract
+from routerd.code.frames import frames, reply
+from routerd.code.languages import Language, language_of
+from routerd.code.manifests import is_manifest, read_manifest
+from routerd.code.outline import File, Outline
+from routerd.code.words import describe
+
+MAX_FILE_BYTES = 1_000_000
+MAX_MEAN_LINE = 500  # characters; beyond this a file is minified
+
+
+def read_file(root: Path, path: str, known_digest: bytes = b"") -> File | None:
+    language = language_of(path)
+    source = _source(root / path) if language or is_manifest(path) else b""
+    digest = hashlib.blake2b(source, digest_size=8).digest()
+    if digest == known_digest:
+        return None
+    if not language:
+        return describe(path, digest, Outline(manifest=read_manifest(path, source) if source else None))
+    if len(source) > MAX_MEAN_LINE * (source.count(b"\n") + 20):
+        source = b""
+    return describe(path, digest, extract(language, source), source)
+
+
+def _source(file: Path) -> bytes:
+    try:
+        # The file may have become a link or a pipe since it was listed.
+        with os.fdopen(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as stream:
+            source = stream.read(min(os.fstat(stream.fileno()).st_size, MAX_FILE_BYTES + 1))
+    except OSError:
+        return b""
+    return b"" if len(source) > MAX_FILE_BYTES else source.removeprefix(b"\xef\xbb\xbf")
+
+
+def main() -> None:
+    for request in frames(sys.stdin.buffer):
+        match msgspec.msgpack.decode(request):
+            case {"prepare": fields}:
+                compiled(Language(**fields))
+            case {"root": root, "batch": batch}:
+                for path, digest in batch:
+                    reply(read_file(Path(os.fsdecode(root)), path, digest))
+
+
+if __name__ == "__main__":
+    main()

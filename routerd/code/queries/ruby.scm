@@ -1,0 +1,13 @@
+(method name: (_) @name) @function
+(singleton_method name: (_) @name) @function
+(class name: [(constant) @name (scope_resolution name: (_) @name)]) @definition
+(module name: [(constant) @name (scope_resolution name: (_) @name)]) @definition
+
+(call
+  method: (identifier) @_call
+  arguments: (argument_list . (string) @module)
+  (#any-of? @_call "require" "require_relative" "load"))
+
+(constant) @reference
+
+["if" "elsif" "unless" "while" "until" "for" "when" "rescue" "&&" "||" "and" "or" (conditional)] @branch

@@ -1,0 +1,141 @@
+"""One folder that sessions work in: its settings, its index, and what they say about a prompt."""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from routerd.code.cache import Cache
+from routerd.code.changes import Scope
+from routerd.code.critical import Critical
+from routerd.code.facts import code_facts
+from routerd.code.graph import Graph
+from routerd.code.index import Index
+from routerd.code.locate import MAX_FILES, NAMED, Found, locate
+from routerd.code.mentions import Mentions, read_mentions
+from routerd.code.parsers import Parsers
+from routerd.code.paths import join
+from routerd.code.risk import Risks
+from routerd.code.root import PROJECT_FILE
+from routerd.code.settings import CodeSettings, ProjectSettings, read_project
+from routerd.code.summary import RiskyFile
+from routerd.errors import UserError
+from routerd.routing.facts import CodeFacts
+
+log = logging.getLogger(__name__)
+
+
+class Repository:
+    def __init__(self, root: Path, folder: Path, user: CodeSettings, cache: Cache, parsers: Parsers) -> None:
+        self.root = root
+        self.used_at = time.monotonic()
+        self.index: Index | None = None
+        self.settings_problem = ""
+        self._subfolder = self.relative(str(folder)) or ""
+        self._cache, self._parsers = cache, parsers
+        self._scope: Scope | None = None
+        self._project_stamp = 0
+        self._closing: set[asyncio.Task[None]] = set()
+        self._riskiest: tuple[RiskyFile, ...] = ()
+        self._ranked: Risks | None = None
+        self._ranking: asyncio.Task[None] | None = None
+        self.configure(user)
+
+    @property
+    def graph(self) -> Graph:
+        return self.index.graph if self.index else Graph()
+
+    def configure(self, user: CodeSettings) -> None:
+        self._user = user
+        try:
+            project, self.settings_problem = read_project(self.root), ""
+        except UserError as error:
+            project, self.settings_problem = ProjectSettings(), str(error)
+            log.warning("%s", error)
+        self.settings = project.over(user)
+        self.critical = Critical(self.settings)
+        scope = Scope(bytes(self.root), self._subfolder, self.settings.ignore, self.settings.max_files)
+        if scope != self._scope:
+            self._scope = scope
+            self.restart()
+        self._forget_risks()
+
+    def restart(self, fresh: bool = False) -> None:
+        """Index again, from the cache unless `fresh`."""
+        if self.index:
+            self._closing.add(task := asyncio.create_task(self.index.close()))
+            task.add_done_callback(self._closing.discard)
+        indexable = self._scope and self._scope.max_files and not Path.home().resolve().is_relative_to(self.root)
+        self.index = (
+            Index(self.root, self._scope, self._cache, self._parsers, self._changed, fresh)
+            if self._scope and indexable
+            else None
+        )
+        self._forget_risks()
+
+    async def settled(self) -> None:
+        while index := self.index:
+            await index.settled()
+            if index is self.index:  # else the repository's settings changed meanwhile
+                return
+
+    async def close(self) -> None:
+        if self._ranking:
+            self._ranking.cancel()
+        await asyncio.gather(*self._closing, *([self.index.close()] if self.index else []))
+
+    def riskiest(self) -> tuple[RiskyFile, ...]:
+        """The riskiest files when last ranked. They are ranked again in the background if anything has changed."""
+        if self._ranked is not self.risks and not (self._ranking and not self._ranking.done()):
+            self._ranking = asyncio.create_task(self.rank())
+        return self._riskiest
+
+    async def rank(self) -> None:
+        risks = self.risks
+        if self._ranked is not risks:
+            self._riskiest, self._ranked = await risks.riskiest(), risks
+
+    def relative(self, path: str) -> str | None:
+        """An absolute path from the root, or None if it lies outside."""
+        prefix = f"{self.root}/".replace("//", "/")
+        for resolve in (os.path.normpath, os.path.realpath):
+            if "\0" not in path and (whole := f"{resolve(path)}/").startswith(prefix):
+                return whole[len(prefix) : -1]
+        return None
+
+    def facts(self, folder: Path, prompt: str, recent: Sequence[str]) -> CodeFacts:
+        subfolder = self.relative(str(folder)) or ""
+        mentions = read_mentions(prompt)
+        touched = list(dict.fromkeys(filter(None, map(self.relative, recent[:MAX_FILES]))))
+        found = locate(self.graph, mentions, subfolder, touched)
+        found = [*self._unindexed(mentions, subfolder), *found][:MAX_FILES]
+        return code_facts(found, mentions, self.risks, self.critical, self.settings.weights)
+
+    def _unindexed(self, mentions: Mentions, subfolder: str) -> list[Found]:
+        """Named files that exist, but that the graph lacks because it is not ready or git ignores them."""
+        written = [(path, "named") for path in mentions.paths] + [(path, "stack trace") for path in mentions.frames]
+        found: dict[str, Found] = {}
+        for path, why in written[: 2 * MAX_FILES]:
+            places = [self.relative(path)] if path.startswith("/") else [join(subfolder, path), join("", path)]
+            for place in filter(None, places):
+                if place in self.graph.files or (why != "named" and self.graph.files):
+                    break
+                if not place.startswith("../") and os.path.isfile(f"{self.root}/{place}"):  # noqa: PTH113 - never raises
+                    found.setdefault(place, Found(place, NAMED, why))
+                    break
+        return list(found.values())
+
+    def _changed(self) -> None:
+        stamp = file.stamp if (file := self.graph.files.get(PROJECT_FILE)) else 0
+        if stamp != self._project_stamp:
+            self._project_stamp = stamp
+            self.configure(self._user)
+        self._forget_risks()
+        if not self._riskiest:
+            self.riskiest()
+
+    def _forget_risks(self) -> None:
+        notes, churn = (self.index.notes, self.index.churn) if self.index else ([], {})
+        self.risks = Risks(self.graph, self.settings, self.critical, notes, churn)

@@ -1,0 +1,111 @@
+"""An inverted index from words to files, packed into byte arrays that the garbage collector need not visit.
+
+The first character of a key says what kind it is.
+"""
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from routerd.code import paths
+from routerd.code.outline import File, Outline
+
+WORD = "~"  # a stemmed word of a source file's text
+PATH_WORD = "/"  # a stemmed word of its path
+NAME_WORD = "+"  # a stemmed word of a name that it defines
+USES = "@"  # an identifier, exactly as written
+DEFINES = "="  # a name that it defines, or `Owner.name`
+QUOTES = '"'  # a name that a test holds in quotes, as when it runs a command
+
+MAX_WORD = 80
+MAX_WORDS = 10_000  # distinct ones in a file, which bounds the time that adding it holds the loop
+SATURATION, LENGTH_EFFECT, USUAL_LENGTH = 2.0, 0.6, 1500  # BM25's k1, b and average length
+FULL = 255  # the greatest weight
+
+_SEPARATORS = bytes(byte if byte > 127 or byte == 95 or chr(byte).isalnum() else 32 for byte in range(256))
+_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\dA-Za-z_]+")
+_SUFFIX = re.compile(r"(?<=...)(?:ations?|at(?:e[sd]?|ing|ors?)|i(?:es|ed)|ings?|ions?|e[sdr]?|ers|(?<!s)s|y)$")
+_QUOTED = re.compile(rb"""["'](?:\w+\.)*(\w{3,60})["']""")
+
+
+def identifiers(text: bytes) -> list[str]:
+    return text.translate(_SEPARATORS).decode(errors="ignore").split()
+
+
+@lru_cache(maxsize=20_000)
+def stems(identifier: str) -> tuple[str, ...]:
+    """`pars`, `url` and `parseurl` from `parseURLs`, so that a name matches the words that describe it."""
+    parts = [part.lower() for part in _PART.findall(identifier)]
+    whole = ["".join(parts)] if len(parts) > 1 else []
+    return tuple(_SUFFIX.sub("", part) for part in parts + whole if len(part) > 1)
+
+
+def describe(path: str, digest: bytes, outline: Outline, source: bytes = b"") -> File:
+    """A file as the graph holds it, with its keys and their weights."""
+    is_test = paths.is_test(path)
+    counts = Counter(identifiers(source))
+    used = [(name, count) for name, count in counts.most_common(MAX_WORDS) if len(name) <= MAX_WORD and name[0] > "9"]
+    keys = {USES + name: FULL for name, _ in used}
+    for definition in outline.definitions[:MAX_WORDS]:
+        keys[DEFINES + definition.name] = max(
+            keys.get(DEFINES + definition.name, 0), FULL // 2 if definition.owner else FULL
+        )
+        if definition.owner and not is_test:
+            keys[f"{DEFINES}{definition.owner}.{definition.name}"] = FULL
+    if is_test:
+        keys |= {QUOTES + name.decode(): FULL for name in _QUOTED.findall(source)[:MAX_WORDS]}
+    else:
+        damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * counts.total() / USUAL_LENGTH)
+        keys |= _weighed(WORD, used, damping)
+        keys |= _weighed(NAME_WORD, Counter(each.name for each in outline.definitions[:MAX_WORDS]).items(), damping)
+    folder, _, name = path.rpartition("/")
+    for text, weight in ((folder, FULL // 2), (name.rpartition(".")[0] or name, FULL)):
+        keys |= {PATH_WORD + stem: weight for word in identifiers(text.encode()) for stem in stems(word)}
+    keys = {key: weight for key, weight in keys.items() if " " not in key}
+    return File(path, digest, is_test, outline, " ".join(keys), bytes(keys.values()))
+
+
+def _weighed(kind: str, counts: Iterable[tuple[str, int]], damping: float) -> dict[str, int]:
+    totals: dict[str, int] = {}
+    for name, count in counts:
+        for stem in stems(name):
+            totals[stem] = totals.get(stem, 0) + count
+    return {kind + stem: int(FULL * count / (count + damping)) for stem, count in totals.items()}
+
+
+class WordIndex:
+    """An entry is a file's number times 256, plus the key's weight in that file."""
+
+    def __init__(self) -> None:
+        self.postings: dict[str, bytearray] = {}
+
+    def add(self, file: File) -> None:
+        postings = self.postings
+        for key, entry in _entries(file):
+            if key in postings:
+                postings[key] += entry
+            else:
+                postings[key] = bytearray(entry)
+
+    def remove(self, file: File) -> None:
+        for key, entry in _entries(file):
+            entries = self.postings[key]
+            at = entries.index(entry)
+            while at % 4:  # the bytes of two neighbours can look like an entry
+                at = entries.index(entry, at + 1)
+            del entries[at : at + 4]
+            if not entries:
+                del self.postings[key]
+
+    def count(self, key: str) -> int:
+        return len(self.postings.get(key, b"")) // 4
+
+    def entries(self, key: str) -> Sequence[int]:
+        return memoryview(self.postings.get(key, b"")).cast("I").tolist()
+
+
+def _entries(file: File) -> Iterable[tuple[str, bytes]]:
+    packed = {weight: (file.number << 8 | weight).to_bytes(4, sys.byteorder) for weight in set(file.weights)}
+    return zip(file.keys.split(" "), map(packed.__getitem__, file.weights), strict=False)
