@@ -105,6 +105,7 @@ def upgrade() -> None:
         sa.Column("serves", sa.Integer(), nullable=True),
         sa.Column("context_tokens", sa.Integer(), nullable=False),
         sa.Column("first_cache_read", sa.Integer(), nullable=False),
+        sa.Column("first_cache_write", sa.Integer(), nullable=False),
         sa.Column("turns", sa.Integer(), nullable=False),
         sa.Column("subagents", sa.Integer(), nullable=False),
         sa.Column("changed", sa.Integer(), nullable=False),
@@ -146,6 +147,19 @@ def upgrade() -> None:
         "summaries",
         ["at", "misroute", "repository", "cost", "saved"],
         sqlite_where=sa.text("misroute IS NOT NULL"),
+    )
+    op.create_table(
+        "team_turns",
+        sa.Column("repository", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("at", sa.Float(), nullable=False),
+        sa.Column("imported", sa.Float(), nullable=False),
+        sa.Column("too_weak", sa.Float(), nullable=False),
+        sa.Column("area", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("evidence", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("repository", "id"),
     )
     op.create_table(
         "totals",
@@ -193,7 +207,6 @@ def upgrade() -> None:
         sa.Column("session", sa.Text(), nullable=False),
         sa.Column("size", sa.Integer(), nullable=False),
         sa.Column("modified_ns", sa.Integer(), nullable=False),
-        sa.Column("bookmark", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("path"),
     )
     op.create_index("transcripts_by_session", "transcripts", ["session"])
@@ -218,4 +231,5 @@ def upgrade() -> None:
         sa.Column("assessment", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("turns_by_repository", "turns", ["repository", "at"])
     op.create_index("turns_by_session", "turns", ["session", "at"])

@@ -48,6 +48,12 @@ def model_named(catalog: Catalog, name: str) -> Model:
     return catalog.find(name) or Model(name, name)
 
 
+def short_route(catalog: Catalog, route: Route) -> Route:
+    """The current model of a family goes by the family's name, and any other by its id."""
+    model = model_named(catalog, route.model)
+    return Route(model.name if catalog.find(model.name) == model else model.id, route.effort)
+
+
 def legs_of(requests: Sequence[Seen], catalog: Catalog, started: float, default: Model) -> list[Leg]:
     """Split one turn's requests, which are in order of time."""
     legs, start = [], 0

@@ -13,6 +13,7 @@ from routerd.errors import UserError
 from routerd.home import Home, bundled
 
 BUSY_SECONDS = 1.0  # how long one attempt waits for another process's lock
+COMMAND_BUSY_SECONDS = 30.0
 MAX_LOG_BYTES = 8 << 20  # what the write-ahead log shrinks back to
 
 
@@ -49,7 +50,7 @@ class Database:
             yield connection
 
     def compact(self) -> bool:
-        """Leave nothing that was deleted in free pages or the write-ahead log. False if a reader is in the way."""
+        """Rewrite the file and empty its log. False if a reader is in the way."""
         with self._engine.connect() as connection:
             connection.exec_driver_sql("VACUUM")
             return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
@@ -87,6 +88,16 @@ class Database:
         backup.touch(mode=0o600)
         with closing(sqlite3.connect(self._home.ledger)) as source, closing(sqlite3.connect(backup)) as target:
             source.backup(target)
+
+
+@contextmanager
+def opened(home: Home) -> Iterator[Database]:
+    """For a command that does heavy work in its own process. Have the daemon flush first."""
+    try:
+        with closing(Database(home, COMMAND_BUSY_SECONDS)) as database:
+            yield database
+    except DBAPIError as error:
+        raise UserError(explain(home, error)) from error
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:

@@ -13,6 +13,8 @@ from sqlalchemy import Connection, Table, select
 from routerd.ledger import tables
 from routerd.ledger.records import Evidence, Overhead, Record, Request, TurnEnded, TurnStarted
 from routerd.routing.decision import Decision
+from routerd.routing.route import Route
+from routerd.routing.usage import Usage
 
 Row = tuple[Any, ...]
 
@@ -22,6 +24,7 @@ COMPLETES = {
     "overheads": "excluded.usd > usd",
     "endings": "excluded.at > at",
     "evidence": "excluded.at > at",
+    "transcripts": "true",
 }
 MARK_STALE = """
     INSERT INTO stale SELECT session, min(at) FROM turns WHERE id IN (SELECT value FROM json_each(?)) GROUP BY session
@@ -100,3 +103,8 @@ def decision_of(connection: Connection, turn: str) -> Decision | None:
 def evidence_of(connection: Connection, turn: str) -> list[Evidence]:
     query = select(tables.evidence).where(tables.evidence.c.turn == turn).order_by(tables.evidence.c.at)
     return [Evidence(*row) for row in connection.execute(query)]
+
+
+def requests_of(connection: Connection, turn: str) -> list[Request]:
+    query = select(tables.requests).where(tables.requests.c.turn == turn).order_by(tables.requests.c.at)
+    return [Request(*row[:3], Route(*row[3:5]), Usage(*row[5:])) for row in connection.execute(query)]

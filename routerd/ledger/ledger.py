@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 GATHER_SECONDS = 0.25  # records that arrive within this time share a transaction
 RETRY_SECONDS = 2.0
 FLUSH_SECONDS = 10.0
+COMPACT_ATTEMPTS = 3
 BATCH_BYTES = 256 << 10
 
 log = logging.getLogger(__name__)
@@ -109,6 +110,15 @@ class Ledger:
         with self._explained(), self.database.writing() as connection:
             yield connection
         self.revision += 1
+
+    def compact(self) -> None:
+        """Leave nothing that was deleted in the database's free pages or its write-ahead log."""
+        with self._explained():
+            if not any(self.database.compact() for _ in range(COMPACT_ATTEMPTS)):
+                raise UserError(
+                    f"the rows are gone, but a program that is reading {self.home.ledger} keeps traces of them "
+                    "in its log. Close it, and run this again."
+                )
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -10,6 +10,7 @@ from routerd.routing.route import Route
 from routerd.routing.usage import Usage
 
 Verdict = Literal["good", "bad"]
+Purgeable = Literal["prompts", "redact", "shadow", "all"]
 Outcome = Literal["good", "bad", "unknown"]
 
 

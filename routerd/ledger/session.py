@@ -8,10 +8,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from routerd.ledger.costs import DEFAULT_EFFORT, Conversation, Leg, Seen, legs_of, model_named
+from routerd.ledger.costs import DEFAULT_EFFORT, Conversation, Leg, Seen, legs_of, model_named, short_route
 from routerd.ledger.outcome import deciding
 from routerd.ledger.records import Evidence
-from routerd.routing.catalog import Catalog, Model
+from routerd.routing.catalog import Catalog
 from routerd.routing.route import Route
 
 PAYBACK_TURNS = 4  # a switch of model has this many turns to earn back the cache that it rewrote
@@ -74,44 +74,43 @@ def summarise(turns: Sequence[Turn], catalog: Catalog) -> list[Summary]:
 def _once(turns: Sequence[Turn]) -> Sequence[Turn]:
     """Leave out the imported copy of each turn that was recorded live.
 
-    Live events carry no message id, so a copy is known by its time: its first response came while a live turn of the
+    Live events carry no message id, so a copy is known by its time: its responses came while a live turn of the
     same conversation ran. A headless run is recorded whole, with its subagents.
     """
-    imported = [turn for turn in turns if turn.source == "import"]
-    if len(imported) in (0, len(turns)):
-        return turns
     spans = defaultdict(list)
     for turn in turns:
         if turn.source != "import" and turn.requests:
             spans["*" if turn.source in ("run", "shadow") else turn.agent].append((turn.at, turn.until))
-    copies = {
-        turn.id
-        for turn in imported
-        for start, end in spans[turn.agent] + spans["*"]
-        if turn.requests and turn.requests[0][0] <= end and turn.requests[-1][0] >= start
-    }
-    return [turn for turn in turns if turn.id not in copies]
+
+    def is_new(turn: Turn) -> bool:
+        # One with no requests repeats, under another id, responses that an earlier file had.
+        return bool(turn.requests) and not any(
+            turn.requests[0][0] <= end and turn.requests[-1][0] >= start
+            for start, end in spans[turn.agent] + spans["*"]
+        )
+
+    return [turn for turn in turns if turn.source != "import" or is_new(turn)]
 
 
 def _summary(turn: Turn, catalog: Catalog, conversation: Conversation, parent: Summary) -> Summary:
     default = Route.parse(turn.default)
     usual = model_named(catalog, default.model)
     legs = legs_of(turn.requests, catalog, turn.at, usual)
-    decided = Route.parse(turn.route or turn.default)
-    model, effort = (legs[0].model, legs[0].effort) if legs else (model_named(catalog, decided.model), decided.effort)
+    route = Route(*turn.requests[0][1:3]) if legs else Route.parse(turn.route or turn.default)
     sign = deciding(turn.signs, turn.ending)
     demand = USUAL_DEMAND if turn.demand is None else turn.demand
     row: Summary = {
         **conversation.price(legs, usual, default, demand, moved=turn.moved),
         **{name: getattr(turn, name) for name in _COPIED},
         "day": date.fromtimestamp(turn.at).isoformat(),
-        "default_route": _label(catalog, usual, default.effort),
-        "route": _label(catalog, model, effort),
-        "serves": model.serves(effort),
+        "default_route": str(short_route(catalog, default)),
+        "route": str(short_route(catalog, route)),
+        "serves": model_named(catalog, route.model).serves(route.effort),
         "outcome": sign.verdict if sign else "unknown",
         "outcome_kind": sign.kind if sign else "",
         "context_tokens": legs[0].first.context if legs else turn.context_tokens,
         "first_cache_read": legs[0].first.cache_read if legs else 0,
+        "first_cache_write": legs[0].first.cache_write if legs else 0,
         "turns": 0,
         "misroute": None,
         "cost_overhead": turn.overhead,
@@ -180,8 +179,3 @@ def _judge_switches(rows: Sequence[Summary]) -> None:
             best = max(sum(each.get(name, 0) for each in stay) for name in ("saved", "saved_adjusted"))
             if over and best < back and model != row["default_route"].partition("/")[0]:
                 row["misroute"] = "switch did not pay"
-
-
-def _label(catalog: Catalog, model: Model, effort: str | None) -> str:
-    """The current model of a family goes by the family's name, and any other by its id."""
-    return str(Route(model.name if catalog.find(model.name) == model else model.id, effort))

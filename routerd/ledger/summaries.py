@@ -8,12 +8,13 @@ import json
 import time
 import zlib
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Connection, delete, select
 
 from routerd import __version__
-from routerd.ledger import facts, tables
+from routerd.ledger import facts, marks, tables
 from routerd.ledger.costs import LOOKBACK_REQUESTS
 from routerd.ledger.records import Evidence
 from routerd.ledger.session import PAYBACK_TURNS, Turn, summarise
@@ -44,9 +45,9 @@ def catch_up(connection: Connection, catalog: Catalog) -> bool:
     """Work out stale sessions for a short while. True if some remain."""
     if _prices_changed(connection, catalog):
         connection.exec_driver_sql("REPLACE INTO stale SELECT DISTINCT session, 0 FROM turns")
-        connection.exec_driver_sql("REPLACE INTO marks VALUES ('prices', ?)", (_fingerprint(catalog),))
+        marks.write(connection, "prices", _fingerprint(catalog))
     deadline = time.monotonic() + SLICE_SECONDS
-    waiting = connection.execute(select(tables.stale)).all()
+    waiting = connection.execute(select(tables.stale).order_by(tables.stale.c.since.desc())).all()  # live ones first
     stretches: dict[str, float] = {}
     rows = []
     for session, since in waiting:
@@ -64,6 +65,13 @@ def catch_up(connection: Connection, catalog: Catalog) -> bool:
     _add_to_totals(connection, stretches, "+")
     connection.execute(delete(tables.stale).where(tables.stale.c.session.in_(stretches)))
     return len(stretches) < len(waiting)
+
+
+def rebuild(connection: Connection, catalog: Catalog, sessions: Sequence[str] = ()) -> None:
+    """Work out these sessions afresh, and all else that is stale."""
+    connection.exec_driver_sql("REPLACE INTO stale SELECT value, 0 FROM json_each(?)", (json.dumps(sessions),))
+    while catch_up(connection, catalog):
+        pass
 
 
 def remove(connection: Connection, stretches: dict[str, float]) -> None:
@@ -109,9 +117,7 @@ def _load(connection: Connection, session: str, start: float) -> list[Turn]:
 
 
 def _prices_changed(connection: Connection, catalog: Catalog) -> bool:
-    return connection.scalar(select(tables.marks.c.value).where(tables.marks.c.name == "prices")) != _fingerprint(
-        catalog
-    )
+    return marks.read(connection, "prices").get("") != _fingerprint(catalog)
 
 
 def _fingerprint(catalog: Catalog) -> str:

@@ -34,6 +34,7 @@ turns = Table(
     *_optional(Integer, "demand"),
     *_optional(LargeBinary, "assessment"),  # an Assessment as MessagePack
     Index("turns_by_session", "session", "at"),
+    Index("turns_by_repository", "repository", "at"),
 )
 decisions = Table(
     "decisions",
@@ -87,6 +88,14 @@ evidence = Table(
     *_required(Text, "kind", "verdict", "detail"),
     Index("evidence_by_turn", "turn"),
 )
+# What `team import` brought: other people's turns, which only learning reads.
+team_turns = Table(
+    "team_turns",
+    metadata,
+    *(Column(name, Text, primary_key=True) for name in ("repository", "id")),
+    *_required(Float, "at", "imported", "too_weak"),
+    *_required(Text, "area", "kind", "outcome", "evidence"),
+)
 
 # Bookkeeping
 
@@ -96,7 +105,6 @@ transcripts = Table(
     Column("path", Text, primary_key=True),
     *_required(Text, "session"),
     *_required(Integer, "size", "modified_ns"),
-    *_required(LargeBinary, "bookmark"),  # where `import` left off
     Index("transcripts_by_session", "session"),
 )
 marks = Table("marks", metadata, Column("name", Text, primary_key=True), *_required(Text, "value"))
@@ -147,7 +155,7 @@ summaries = Table(
     *_optional(Text, "parent", "ending"),  # no ending while the turn runs
     *_optional(Text, "misroute"),  # "too weak", "too strong" or "switch did not pay"
     *_optional(Integer, "demand", "serves"),  # the likeliest demand, and the one that `route` serves
-    *_required(Integer, "context_tokens", "first_cache_read"),  # both of the turn's first request
+    *_required(Integer, "context_tokens", "first_cache_read", "first_cache_write"),  # of the turn's first request
     *_required(Integer, *COUNTS),
     *_required(Float, *DOLLARS),
     Index("summaries_by_time", "at"),
@@ -165,8 +173,8 @@ summaries = Table(
     ),
 )
 
-# Sums of `summaries` for each local day and repository, three times over: by route, by kind and by area.
-FACETS = ("route", "kind", "area")
+# Sums of `summaries` for each local day and repository, once for each facet. `name` is that column's value.
+FACETS = ("route", "kind", "area", "session")
 totals = Table(
     "totals",
     metadata,

@@ -1,0 +1,133 @@
+"""The lines of a Claude Code transcript, as far as routerd reads them. The format is internal, and checked on 2.1."""
+
+import json
+from datetime import datetime
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Raw, Struct, field
+
+from routerd.routing.usage import Usage
+
+Tokens = Annotated[int, Meta(ge=0, le=10**12)]
+
+# Types of line that say nothing of cost or outcome. Any other that is not read is counted as unknown.
+IGNORED = frozenset(
+    (
+        *("attachment", "progress", "summary", "queue-operation", "file-history-snapshot", "file-history-delta"),
+        *("last-prompt", "mode", "permission-mode", "atis-latch", "tools-used", "call-started", "pr-link", "tag"),
+        *("custom-title", "ai-title", "agent-name", "agent-color", "agent-setting", "worktree-state"),
+    )
+)
+REQUEST_COPY = b'{"type":"api-request'  # most of a file's bytes, and they have a `message` too
+
+
+class Writes(Struct, gc=False):
+    ephemeral_1h_input_tokens: Tokens | None = 0
+
+
+class ApiUsage(Struct, gc=False):
+    input_tokens: Tokens | None = 0
+    output_tokens: Tokens | None = 0
+    cache_read_input_tokens: Tokens | None = 0
+    cache_creation_input_tokens: Tokens | None = 0
+    cache_creation: Writes | None = None
+
+    def usage(self) -> Usage:
+        long = (self.cache_creation and self.cache_creation.ephemeral_1h_input_tokens) or 0
+        short = max((self.cache_creation_input_tokens or 0) - long, 0)
+        return Usage(self.input_tokens or 0, self.output_tokens or 0, self.cache_read_input_tokens or 0, short, long)
+
+
+class ModelTotal(Struct, rename="camel"):
+    input_tokens: Tokens = 0
+    output_tokens: Tokens = 0
+    cache_read_input_tokens: Tokens = 0
+    cache_creation_input_tokens: Tokens = 0
+    long: Tokens = field(default=0, name="cacheCreationEphemeral1hInputTokens")
+    web_search_requests: Tokens = 0
+
+    def usage(self) -> Usage:
+        short = self.cache_creation_input_tokens - self.long
+        return Usage(self.input_tokens, self.output_tokens, self.cache_read_input_tokens, short, self.long)
+
+
+class ToolInput(Struct, gc=False):
+    # Any tool may use these names, for anything.
+    command: object = None
+    file_path: object = None
+    notebook_path: object = None
+
+
+class Block(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    input: ToolInput | str | None = None
+    tool_use_id: str = ""
+    is_error: bool | None = False
+    content: Raw = Raw(b'""')  # a tool's output, which is seldom needed
+
+
+class Message(Struct, gc=False):
+    id: str | None = None
+    model: str | None = None
+    content: str | list[Block] = ""
+    stop_reason: str | None = None
+    usage: ApiUsage | None = None
+
+
+class Line(Struct, rename="camel", gc=False):
+    type: str = ""
+    subtype: str = ""
+    uuid: str = ""
+    timestamp: datetime | None = None
+    session_id: str = ""
+    agent_id: str | None = None
+    cwd: str = ""
+    message: Message | str | None = None
+    effort: str | int | None = None
+    is_sidechain: bool = False
+    is_meta: bool = False
+    is_compact_summary: bool = False
+    is_api_error_message: bool = False
+    prompt_id: str | None = None
+    turn_prompt_id: str | None = None
+    forked_from: object = None
+    start_time: float = 0  # of a `cost-state`: when its count began, in milliseconds
+    model_usage: dict[str, ModelTotal] | None = None
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether a fork brought this prompt over from another session. It then has the fork's own prompt id."""
+        return bool(self.forked_from) or self.turn_prompt_id not in (None, self.prompt_id)
+
+
+_line = msgspec.json.Decoder(Line).decode
+_content = msgspec.json.Decoder(str | list[Block]).decode
+
+
+def decode(raw: bytes) -> Line:
+    """Raises msgspec.ValidationError for JSON of another shape, and ValueError or RecursionError for what is torn."""
+    try:
+        return _line(raw)
+    except msgspec.ValidationError:
+        raise
+    except (msgspec.DecodeError, UnicodeError):
+        # msgspec refuses the half of an emoji that the client writes where it has cut a tool's output short.
+        value = json.loads(raw.decode("utf-8-sig", errors="replace"))
+        return _line(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
+def text_of(content: str | list[Block]) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(block.text for block in content if block.text and not block.text.startswith("<system-reminder>"))
+
+
+def output_of(result: Block) -> str:
+    try:
+        return text_of(_content(result.content))
+    except (msgspec.DecodeError, UnicodeError):
+        return ""

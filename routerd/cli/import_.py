@@ -1,0 +1,77 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from routerd.cli import options
+from routerd.cli.output import dollars, progress, say, show_json
+from routerd.daemon.client import call
+from routerd.home import Home, claude_folder
+
+if TYPE_CHECKING:
+    from routerd.ledger.importing import Report
+
+SKIPPED = {
+    "torn": "torn lines",
+    "unknown": "lines of an unknown kind",
+    "older": "lines in an older format",
+    "unreadable": "files that could not be read",
+}
+
+
+@click.command()
+@click.argument(
+    "folder",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    metavar="[DIR]",
+    required=False,
+)
+@options.as_json
+def command(folder: Path | None, as_json: bool) -> None:
+    """Read Claude Code's transcripts into the ledger.
+
+    DIR is searched at any depth. By default it is the `projects` folder in Claude Code's own. Only what has changed
+    is read again, and a turn that routerd recorded live is never counted twice.
+
+    Example: routerctl import
+    """
+    import msgspec
+
+    report = bring_in(Home(), folder)
+    if as_json:
+        show_json(msgspec.to_builtins(report))
+        return
+    if not report.files:
+        say(f"No transcripts in {folder or claude_folder()}. Name their folder, or set CLAUDE_CONFIG_DIR.")
+    elif not report.requests:
+        say(f"Nothing new in {report.files:,} files.")
+    else:
+        say(
+            f"Imported {report.turns:,} turns and {report.subagents:,} subagent runs from {report.files_read:,} files: "
+            f"{report.requests:,} requests, {dollars(report.cost_usd)} at list prices."
+        )
+    if skipped := [f"{count:,} {SKIPPED[name]}" for name, count in report.skipped.items() if count]:
+        say(f"Skipped {', '.join(skipped)}.")
+    if report.incomplete:
+        say(f"{report.incomplete:,} responses lack their last line, so their output may be undercounted.")
+    if report.requests:
+        say(
+            "Next: `routerctl stats` for where the money went, `routerctl replay` for what routing would save.",
+            dim=True,
+        )
+
+
+def bring_in(home: Home, folder: Path | None = None) -> "Report":
+    from routerd import config
+    from routerd.ledger.database import opened
+    from routerd.ledger.importing import import_folder
+    from routerd.routing.catalog import Catalog
+
+    settings = config.load(home)
+    folder = folder or (claude_folder() / "projects").resolve()
+    call(home, "/ledger/flush")
+    with opened(home) as database, progress("Importing") as move:
+        report = import_folder(database, folder, settings.ledger, Catalog.load(settings.models), move)
+    if report.files_read:
+        call(home, "/ledger/flush")
+    return report

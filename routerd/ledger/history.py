@@ -1,0 +1,149 @@
+"""The user's past turns, as `replay` reads them, and their prompts, wherever those are still to be found."""
+
+import glob
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, msgpack, to_builtins
+from msgspec.structs import replace
+from sqlalchemy import Connection, func, select
+
+from routerd.claude.transcripts import Transcript, files_of
+from routerd.home import claude_folder
+from routerd.ledger import tables
+from routerd.ledger.redaction import redact
+from routerd.ledger.stats import Scope
+from routerd.ledger.tables import decisions, endings, summaries, turns
+from routerd.routing.assessment import Assessment
+from routerd.routing.facts import CodeFacts
+from routerd.routing.recorded import RecordedTurn
+from routerd.routing.route import Route
+from routerd.routing.session import FIVE_MINUTES, ONE_HOUR
+
+
+class _Decided(Struct):
+    """The parts of a Decision that a replay starts from."""
+
+    assessment: Assessment
+    facts: CodeFacts = CodeFacts()
+    unshifted: Assessment | None = None
+
+
+_decode_decision = msgpack.Decoder(_Decided).decode
+_decode_assessment = msgpack.Decoder(Assessment).decode
+
+
+class Past(Struct, frozen=True):
+    id: str
+    at: float
+    outcome: str
+    turn: RecordedTurn
+
+
+def history(connection: Connection, scope: Scope, *, latest: int | None = None, prompts: bool = False) -> list[Past]:
+    """Turns that had a response, each conversation's together and in order. A subagent is a conversation of its own.
+
+    Each has the assessment made at the time, which is all that a replay needs. Reading `prompts` is far slower.
+    """
+    query = (
+        select(
+            summaries,
+            *(turns.c.agent, turns.c.assessment, turns.c.route.label("decided"), decisions.c.decision),
+            *(endings.c.tool_calls, endings.c.tool_errors, endings.c.compacted),
+            func.json_array_length(endings.c.files_edited).label("files_edited"),
+        )
+        .join(turns, turns.c.id == summaries.c.id)
+        .outerjoin(decisions, decisions.c.turn == summaries.c.id)
+        .outerjoin(endings, endings.c.turn == summaries.c.id)
+        .where(summaries.c.requests > 0, summaries.c.source != "shadow", *scope.of_summaries())
+    )
+    rows = connection.execute(query.order_by(summaries.c.at.desc()).limit(latest)).mappings().all()[::-1]
+    texts = _prompts(connection, rows) if prompts else {}
+    conversations = defaultdict(list)
+    for row in rows:
+        conversations[row["session"] if row["turns"] else f"{row['session']}/{row['agent'] or row['id']}"].append(row)
+    past = []
+    for session, own in conversations.items():
+        cache_seconds = ONE_HOUR if any(row["cache_write_1h"] for row in own) else FIVE_MINUTES
+        for index, row in enumerate(own):
+            before = own[index - 1] if index else None
+            turn = _recorded(row, before, session, index, texts.get(row["id"], ""), cache_seconds)
+            past.append(Past(row["id"], row["at"], row["outcome"], turn))
+    return past
+
+
+def _recorded(row: Any, before: Any, session: str, index: int, prompt: str, cache_seconds: int) -> RecordedTurn:
+    decided = _decode_decision(row["decision"]) if row["decision"] else None
+    assessed = _decode_assessment(row["assessment"]) if row["assessment"] and not decided else None
+    return RecordedTurn(
+        session=session,
+        index=index,
+        prompt=prompt,
+        assessment=decided.unshifted or decided.assessment if decided else assessed,
+        facts=decided.facts if decided else CodeFacts(),
+        entry=row["entry"],
+        after_machine_turn=bool(before) and before["entry"] == "notification",
+        gap_s=round(max(row["at"] - before["until"], 0), 1) if before else None,
+        context_tokens=row["context_tokens"],
+        default=Route.parse(row["default_route"]),
+        pinned=Route.parse(row["decided"]) if row["basis"] == "pinned" else None,
+        cache_seconds=cache_seconds,
+        calls=row["requests"],
+        tool_calls=row["tool_calls"] or 0,
+        tool_errors=row["tool_errors"] or 0,
+        files_edited=row["files_edited"] or 0,
+        interrupted=row["ending"] == "interrupted",
+        compacted=bool(row["compacted"]),
+        cache_read_tokens=row["cache_read"],
+        cache_write_tokens=row["cache_write_5m"] + row["cache_write_1h"],
+        first_call_cache_read=row["first_cache_read"],
+        first_call_cache_write=row["first_cache_write"],
+        output_tokens=row["output"],
+        ran=Route.parse(row["route"]),
+        failed=row["outcome"] == "bad" and row["outcome_kind"] == "feedback",
+    )
+
+
+def prompt_of(connection: Connection, turn: str) -> str | None:
+    """A turn's prompt, whole and unredacted, from its transcript; once that is gone, the stored one, if any."""
+    query = select(summaries, turns.c.agent).join(turns, turns.c.id == summaries.c.id).where(summaries.c.id == turn)
+    return _prompts(connection, connection.execute(query).mappings().all()).get(turn)
+
+
+def _prompts(connection: Connection, rows: Sequence[Any]) -> dict[str, str]:
+    sessions = defaultdict(list)
+    for row in rows:
+        sessions[row["session"]].append(row)
+    found: dict[str, str] = {}
+    for session, own in sessions.items():
+        stored = select(tables.prompts.c.turn, tables.prompts.c.text).join(turns, turns.c.id == tables.prompts.c.turn)
+        found |= connection.execute(stored.where(turns.c.session == session)).tuples().all()
+        for path in _transcripts(connection, session, subagents=any(row["agent"] for row in own)):
+            with suppress(OSError):
+                for exchange in Transcript(path).read():
+                    # A live turn has an id of the client's making, which no transcript holds.
+                    at = next(iter(exchange.responses.values())).at
+                    for row in own:
+                        if row["agent"] == exchange.agent and row["at"] <= at <= row["until"] and exchange.prompt:
+                            found[row["id"]] = exchange.prompt
+    return found
+
+
+def _transcripts(connection: Connection, session: str, *, subagents: bool) -> list[Path]:
+    imported = connection.scalars(select(tables.transcripts.c.path).where(tables.transcripts.c.session == session))
+    mains = [path for path in map(Path, imported) if path.stem == session]
+    if not mains and "/" not in session:
+        mains = list(claude_folder().glob(f"projects/*/{glob.escape(session)}.jsonl"))
+    return [path for main in mains for path in (files_of(main) if subagents else [main])]
+
+
+def benchmark(connection: Connection, scope: Scope, *, prompts: bool) -> list[dict[str, Any]]:
+    """Lines for `export-benchmark`. A turn with its prompt goes without its assessment, so that it gets a new one."""
+    lines = []
+    for past in history(connection, scope, prompts=prompts):
+        turn = replace(past.turn, prompt=redact(past.turn.prompt), assessment=None) if past.turn.prompt else past.turn
+        lines.append(to_builtins(turn) | {"outcome": past.outcome})
+    return lines

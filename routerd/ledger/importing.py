@@ -1,0 +1,170 @@
+"""Reading a folder of transcripts into the ledger.
+
+A session is read again, whole, when one of its files has changed; ids make the repeats harmless. This runs in the
+command's own process and its workers, so that it takes no time from the daemon's decisions.
+"""
+
+import os
+import signal
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+from sqlalchemy import Connection, func, select
+
+from routerd.claude.transcripts import main_file
+from routerd.ledger import facts, summaries, tables
+from routerd.ledger.database import Database
+from routerd.ledger.imported import read_session
+from routerd.ledger.records import Record, Request, TurnStarted
+from routerd.ledger.settings import LedgerSettings
+from routerd.routing.assessor import Assessor
+from routerd.routing.catalog import Catalog
+
+BATCH_BYTES = 24 << 20  # of transcripts, for one worker and one transaction
+MAX_WORKERS = 6
+
+_LIVE_SESSION = f"""
+    SELECT session FROM summaries JOIN requests ON turn = summaries.id
+    WHERE summaries.at BETWEEN :at - 86400 AND :at AND until >= :at AND source != 'import'
+      AND ({", ".join(f"requests.{name}" for name in tables.TOKENS)}) = ({", ".join(f":{n}" for n in tables.TOKENS)})
+"""
+
+
+class File(NamedTuple):
+    path: str
+    size: int
+    modified_ns: int
+
+
+class Batch(Struct):
+    files: list[tuple[str, str, int, int]] = []  # rows of `transcripts`
+    records: list[Record] = []
+    copies: list[str] = []
+    counts: dict[str, int] = {}
+
+
+class Report(Struct, frozen=True):
+    files: int
+    files_read: int
+    turns: int  # main turns that were new to the ledger
+    subagents: int
+    requests: int
+    cost_usd: float
+    incomplete: int  # responses whose last line is missing
+    skipped: dict[str, int]  # lines that are "torn", "unknown" or "older", and files that are "unreadable"
+
+
+def import_folder(
+    database: Database, folder: Path, settings: LedgerSettings, catalog: Catalog, progress: Callable[[int, int], None]
+) -> Report:
+    with database.reading() as connection:
+        columns = tables.transcripts.c
+        known = set(map(tuple, connection.execute(select(columns.path, columns.size, columns.modified_ns))))
+    sessions = _sessions(folder)
+    # Oldest first, so that a turn goes to the session that it began in, not to a fork.
+    changed = sorted((files for files in sessions if not known.issuperset(files)), key=lambda f: f[0].modified_ns)
+    whole, done = sum(file.size for files in changed for file in files), 0
+    prompts_since = time.time() - settings.prompt_days * 86400 if settings.store_prompts else float("inf")
+    counts: Counter[str] = Counter()
+    added = [0.0] * 4
+    for batch in _in_parallel(partial(_read, catalog=catalog, prompts_since=prompts_since), _batches(changed)):
+        with database.writing() as connection:
+            before = _totals(connection)
+            facts.add(connection, _with_copies_placed(connection, batch))
+            facts.insert(connection, tables.transcripts, batch.files)
+            summaries.rebuild(connection, catalog)
+            added = [sum_ + now - then for sum_, now, then in zip(added, _totals(connection), before, strict=True)]
+        counts.update(batch.counts)
+        done += sum(size for _, _, size, _ in batch.files)
+        progress(done, whole)
+    skipped = {name: counts[name] for name in ("torn", "unknown", "older", "unreadable")}
+    turns, subagents, requests = map(int, added[:3])
+    found, read = sum(map(len, sessions)), sum(map(len, changed))
+    return Report(found, read, turns, subagents, requests, round(added[3], 6), counts["incomplete"], skipped)
+
+
+def _sessions(folder: Path) -> list[list[File]]:
+    """The files of each session, its own first."""
+    sessions = defaultdict(list)
+    for parent, _, names in os.walk(folder):
+        shared = main_file(Path(parent, "_")) if "subagents" in parent else None
+        for path in (f"{parent}/{name}" for name in names if name.endswith(".jsonl")):
+            if os.path.isfile(path):  # noqa: PTH113  pathlib would double the time of an import with nothing new
+                status = os.stat(path)  # noqa: PTH116
+                main = str(shared) if shared and shared.name != "_" else path
+                sessions[main].append(File(path, status.st_size, status.st_mtime_ns))
+    return [sorted(files) for files in sessions.values()]
+
+
+def _batches(sessions: Sequence[list[File]]) -> list[list[list[File]]]:
+    batches: list[list[list[File]]] = []
+    size = BATCH_BYTES
+    for files in sessions:
+        if size >= BATCH_BYTES:
+            batches.append([])
+            size = 0
+        batches[-1].append(files)
+        size += sum(file.size for file in files)
+    return batches
+
+
+def _in_parallel(read: Callable[[list[list[File]]], Batch], batches: Sequence[list[list[File]]]) -> Iterator[Batch]:
+    """In order, and never far ahead of the database, so that memory stays bounded."""
+    workers = min(os.cpu_count() or 1, len(batches), MAX_WORKERS)
+    if workers < 2:
+        yield from map(read, batches)
+        return
+    with ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)) as pool:
+        ahead: deque[Future[Batch]] = deque()
+        for batch in batches:
+            ahead.append(pool.submit(read, batch))
+            if len(ahead) > workers:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
+
+
+_assessor = cache(Assessor.load)
+
+
+def _read(sessions: list[list[File]], catalog: Catalog, prompts_since: float) -> Batch:
+    batch = Batch()
+    counts: Counter[str] = Counter()
+    for files in sessions:
+        paths = [Path(file.path) for file in files]
+        session = read_session(paths, catalog, _assessor(), prompts_since)
+        batch.records += session.records
+        batch.copies += session.copies
+        counts += session.counts
+        if not session.counts["unreadable"]:
+            name = main_file(paths[0]).stem
+            batch.files += [(file.path, name, *file[1:]) for file in files if file.path.isprintable()]
+    batch.counts = dict(counts)
+    return batch
+
+
+def _with_copies_placed(connection: Connection, batch: Batch) -> list[Record]:
+    """Give a fork's copy of a live turn to the session that it ran in, where it will be known for a repeat."""
+    copies, homes = set(batch.copies), {}
+    for record in batch.records if copies else ():
+        if isinstance(record, Request) and record.turn in copies:
+            copies.remove(record.turn)
+            ask = dict(zip(tables.TOKENS, astuple(record.usage), strict=True), at=record.at)
+            if session := connection.exec_driver_sql(_LIVE_SESSION, ask).scalar():
+                homes[record.turn] = session
+    return [
+        replace(record, session=homes[record.id]) if isinstance(record, TurnStarted) and record.id in homes else record
+        for record in batch.records
+    ]
+
+
+def _totals(connection: Connection) -> Sequence[float]:
+    columns = tables.totals.c
+    sums = (func.total(columns[name]) for name in ("turns", "subagents", "requests", "cost"))
+    return connection.execute(select(*sums).where(columns.facet == "route")).one()
