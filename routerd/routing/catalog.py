@@ -42,7 +42,8 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     ] = None
     efforts: Annotated[tuple[Effort, ...] | None, Meta(description="The efforts that it takes, if any.")] = None
     serves: Annotated[
-        Demand | tuple[Demand, Demand, Demand] | None,
+        # Not a fixed-length tuple: in a union with a bounded int, that crashes msgspec 0.23 when garbage is collected.
+        Demand | Annotated[tuple[Demand, ...], Meta(min_length=3, max_length=3)] | None,
         Meta(
             description="The highest demand that it serves, 0 to 3, or three of them: at low, medium and high effort."
         ),
@@ -58,7 +59,7 @@ class Model(Struct, frozen=True, forbid_unknown_fields=True):
     window: int = 128_000
     max_output: int = 16_384  # only the gateway reads it, for a provider's model
     efforts: tuple[str, ...] = ()
-    ability: tuple[int, int, int] = (1, 1, 1)  # the highest demand served at low, medium, and high or more effort
+    ability: tuple[int, ...] = (1, 1, 1)  # the highest demand served at low, medium, and high or more effort
     work: float = 2.0  # its steps on one task, against Opus
     effort_keeps_cache: bool = False
     provider: str | None = None
