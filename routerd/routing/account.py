@@ -1,5 +1,7 @@
 """What all of a user's sessions share: quota, models that the API refused, and how the cache really behaves."""
 
+from math import inf
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -10,6 +12,7 @@ from routerd.routing.usage import Usage
 
 WINDOW_SECONDS = {"five_hour": 5 * 3600, "seven_day": 7 * 86400}
 PACED_FROM = 0.5  # a burst early in a window says little, so pacing waits until this much is used
+SAME_RESET_SECONDS = 600
 SET_ASIDE_SECONDS = 3600
 MISS_BELOW = 0.5  # the share of the cached tokens that a hit reads; a miss still reads the system prompt
 TELLING_TOKENS = 30_000  # in a smaller context, the system prompt alone would pass for a hit
@@ -50,7 +53,9 @@ class Account(Struct, frozen=True):
     def reported(self, window: str, percent_used: float, resets_at: float) -> "Account":
         """A session saw this quota. An idle session's stale figures do not undo a busy one's."""
         quota, known = Quota(min(max(percent_used / 100, 0.0), 1.0), resets_at), self.quotas.get(window)
-        if window not in WINDOW_SECONDS or (known and (resets_at, quota.used) < (known.resets_at, known.used)):
+        later = resets_at - known.resets_at if known else inf
+        stale = quota.used < known.used if known and abs(later) < SAME_RESET_SECONDS else later < 0
+        if stale or window not in WINDOW_SECONDS:
             return self
         return replace(self, quotas=self.quotas | {window: quota})
 

@@ -23,6 +23,7 @@ from routerd.routing.usage import Usage
 from routerd.routing.watch import OUTGROWN, Escalation, Progress, trouble
 
 SUBAGENT_TOKENS = 12_000  # its own system prompt and tools
+CHARACTERS_A_TOKEN = 4
 PREVIEW_GAP_SECONDS = 60
 NO_ACCOUNT, NO_FACTS, NO_EXPERIENCE = Account(), CodeFacts(), Experience()
 
@@ -65,6 +66,7 @@ class Router:
         catalog = self.catalog.remapped(session.aliases)
         if prompt.entry == "subagent":
             session = _subagent(session)
+        session = replace(session, context_tokens=session.context + len(prompt.text) // CHARACTERS_A_TOKEN)
 
         asked = model_asked_for(prompt.text, catalog.names) if prompt.entry == "typed" else None
         if asked and (model := catalog.find(asked.model or "")) and model.provider and not session.gateway:
@@ -76,7 +78,7 @@ class Router:
         if prompt.entry == "subagent" and not self.policy.subagents:
             return _because(plain, "routing of subagents is off")
         if not (ladder := self._ladder(session, account, now)):
-            return _because(plain, f"{session.default.model} is not a model that routerd knows")
+            return _because(plain, f"routerd has no price for {session.default.model}")
         if not ladder.open:
             return _because(plain, "no route on the ladder is available")
         choice = Choice(self.policy, ladder, session, account, now, plain)
@@ -154,7 +156,7 @@ class Router:
     def _ladder(self, session: Session, account: Account, now: float) -> Ladder | None:
         catalog = self.catalog.remapped(session.aliases)
         own = catalog.find(session.default.model)
-        return Ladder(self.policy, catalog, own, session, account, now) if own else None
+        return Ladder(self.policy, catalog, own, session, account, now) if own and own.price else None
 
 
 def _subagent(parent: Session) -> Session:
