@@ -170,7 +170,8 @@ class Transcript:
             self.skipped["older"] += 1
             return None
         if not exchange or (agent in self._asked and message.id not in exchange.responses):
-            exchange = self._open[agent] = self._asked.pop(agent, None) or self._begin(line, "", at, agent)
+            asked = self._asked.pop(agent, None)
+            exchange = self._open[agent] = asked or self._begin(line, "", at, agent)
             exchange.id = exchange.id or message.id
             exchange.chose_route, self._chose_route = self._chose_route, False
         earlier = exchange.responses.get(message.id)

@@ -35,7 +35,7 @@ def command(out: Path | None, prompts: bool, days: int | None, path: Path | None
     home = Home()
     call(home, "/ledger/flush")
     with opened(home) as database, database.reading() as connection:
-        turns = benchmark(connection, Scope(days, path and repository_of(path)), prompts=prompts)
+        turns = benchmark(connection, Scope(days, repository_of(path) if path else None), prompts=prompts)
     lines = msgspec.json.Encoder().encode_lines(turns)
     if out:
         files.write(out, lines)

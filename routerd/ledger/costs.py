@@ -5,7 +5,7 @@ moved, and only by as much as its simulated cache differs from the same simulati
 two histories agree the costs are equal to the cent, whatever else made the real cache miss.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ SHRUNK = 0.8  # a context below this share of what was cached has been compacted
 DEFAULT_EFFORT = "medium"
 FIXED = ("sonnet", "opus")
 
+Sums = dict[str, float]
 # at, model, effort, and the fields of Usage
 Seen = tuple[float, str, str | None, int, int, int, int, int]
 
@@ -56,7 +57,8 @@ def short_route(catalog: Catalog, route: Route) -> Route:
 
 def legs_of(requests: Sequence[Seen], catalog: Catalog, started: float, default: Model) -> list[Leg]:
     """Split one turn's requests, which are in order of time."""
-    legs, start = [], 0
+    legs: list[Leg] = []
+    start = 0
     while start < len(requests):
         at, name, effort = requests[start][:3]
         model, first = model_named(catalog, name), Usage(*requests[start][3:])
@@ -86,9 +88,9 @@ class Conversation:
         self._long_lived = False
         self._model = ""
 
-    def price(self, legs: Sequence[Leg], default: Model, route: Route, demand: int, *, moved: bool) -> Counter[str]:
+    def price(self, legs: Sequence[Leg], default: Model, route: Route, demand: int, *, moved: bool) -> Sums:
         """A turn's share of `tables.MEASURES`. `route` is the default, and `moved` whether routerd chose another."""
-        sums: Counter[str] = Counter()
+        sums: Sums = defaultdict(int)
         for leg in legs:
             if leg.first.cache_write or leg.rest.cache_write:
                 self._long_lived = bool(leg.first.cache_write_1h or leg.rest.cache_write_1h)
@@ -96,15 +98,13 @@ class Conversation:
             changed = moved and (leg.model.id != default.id or leg.effort not in (None, effort))
             usual = (default, effort) if changed else (leg.model, leg.effort)
             histories = {"default": usual} | {name: (model, effort) for name, model in self._fixed.items()}
-            sums["changed"] |= changed
+            sums["changed"] = max(sums["changed"], changed)
             sums["switches"] += self._model not in ("", leg.model.id)
             self._charge(sums, leg, histories, demand)
             self._remember(leg, histories | {"real": (leg.model, leg.effort)})
         return sums
 
-    def _charge(
-        self, sums: Counter[str], leg: Leg, histories: dict[str, tuple[Model, str | None]], demand: int
-    ) -> None:
+    def _charge(self, sums: Sums, leg: Leg, histories: dict[str, tuple[Model, str | None]], demand: int) -> None:
         first, rest = leg.first, leg.rest
         opening = not sums["requests"]
         sums["requests"] += leg.count

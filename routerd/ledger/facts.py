@@ -107,4 +107,4 @@ def evidence_of(connection: Connection, turn: str) -> list[Evidence]:
 
 def requests_of(connection: Connection, turn: str) -> list[Request]:
     query = select(tables.requests).where(tables.requests.c.turn == turn).order_by(tables.requests.c.at)
-    return [Request(*row[:3], Route(*row[3:5]), Usage(*row[5:])) for row in connection.execute(query)]
+    return [Request(r.id, r.turn, r.at, Route(r.model, r.effort), Usage(*r[5:])) for r in connection.execute(query)]

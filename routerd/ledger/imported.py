@@ -1,7 +1,7 @@
 """From one session's transcripts to the ledger's records."""
 
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -158,7 +158,7 @@ def _overheads(
 
     A fork's first count holds all that its parent spent, which cannot be told apart, so it only sets the mark.
     """
-    owed: Counter[str] = Counter()
+    owed: dict[str, float] = defaultdict(float)
     for previous, bill in zip([None, *bills], bills, strict=False):
         before = previous if previous and previous.began == bill.began else None
         last = bisect_right(mains, bill.until, key=lambda main: main.at + 1e-6)
@@ -173,7 +173,7 @@ def _overheads(
             unseen = Usage(*(max(whole - sum(parts), 0) for whole, *parts in zip(*counted, strict=True)))
             searches = total.web_search_requests - (earlier.web_search_requests if earlier else 0)
             if (model := catalog.find(name)) and model.price:
-                owed[mains[last - 1].id] += model.price.of(unseen) + searches * WEB_SEARCH_USD  # type: ignore[assignment]
+                owed[mains[last - 1].id] += model.price.of(unseen) + searches * WEB_SEARCH_USD
     times = {main.id: main.at for main in mains}
     return [Overhead(f"import:{turn}", turn, times[turn], usd) for turn, usd in owed.items() if usd > 0]
 

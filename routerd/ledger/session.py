@@ -23,6 +23,9 @@ Summary = dict[str, Any]  # by the columns of `summaries`; a measure that is lef
 
 
 class Turn(Struct, frozen=True):
+    requests: list[Seen]
+    signs: list[Evidence]
+    overhead: float
     id: str
     at: float
     session: str
@@ -42,9 +45,6 @@ class Turn(Struct, frozen=True):
     ending: str | None
     escalated: str | None
     edited: bool
-    requests: list[Seen]
-    signs: list[Evidence]
-    overhead: float
 
     @property
     def until(self) -> float:

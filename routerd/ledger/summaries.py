@@ -111,7 +111,7 @@ def _load(connection: Connection, session: str, start: float) -> list[Turn]:
     for row in connection.exec_driver_sql(_EVIDENCE, (session, start)).all():
         signs[row.turn].append(Evidence(*row))
     return [
-        Turn(*row, requests=requests[row[0]], signs=signs[row[0]], overhead=sum(usd for (usd,) in overheads[row[0]]))
+        Turn(requests[row[0]], signs[row[0]], sum(usd for (usd,) in overheads[row[0]]), *row)
         for row in connection.exec_driver_sql(_TURNS, (session, start)).all()
     ]
 
