@@ -1,6 +1,6 @@
 """Train the assessor.
 
-uv run --group train python scripts/train.py TURNS.jsonl
+uv run --group train python -m scripts.train TURNS.jsonl [--check]
 """
 
 import argparse
@@ -9,7 +9,8 @@ from pathlib import Path
 import msgspec
 
 from routerd.routing.assessor import WEIGHTS, Assessor
-from scripts.training.examples import folds, recorded, written
+from scripts.training.evaluation import figures, out_of_fold
+from scripts.training.examples import DERIVED, folds, recorded, written
 from scripts.training.fitting import fit
 
 
@@ -39,8 +40,19 @@ def fold_assessors(turns: Path, cache: Path | None = None) -> list[tuple[frozens
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("turns", type=Path, help="labelled conversations, one turn a line")
+    parser.add_argument("--check", action="store_true", help="cross-validate instead, and leave the weights alone")
+    parser.add_argument("--folds", type=Path, help="keep the folds' assessors in this folder, and reuse them")
     arguments = parser.parse_args()
-    save(fit(recorded(arguments.turns) + written()), WEIGHTS)
+    examples = recorded(arguments.turns) + written()
+    if not arguments.check:
+        save(fit(examples), WEIGHTS)
+        return
+    judged = out_of_fold(examples, fold_assessors(arguments.turns, arguments.folds))
+    real = figures([pair for pair in judged if not pair[0].source])
+    made_up = figures([pair for pair in judged if pair[0].source not in ("", *DERIVED)])
+    print(f"{'':32} recorded  written")
+    for name in real:
+        print(f"{name:32} {real[name]:8.3f} {made_up[name]:8.3f}")
 
 
 if __name__ == "__main__":

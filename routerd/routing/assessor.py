@@ -1,30 +1,39 @@
-"""Estimate what a prompt asks for: a linear model scores its text, and a small network adds the session."""
+"""Estimate what a prompt asks for: a linear model scores its text, and two small networks add the session."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import accumulate, pairwise
 from math import exp
+from operator import mul
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from routerd.routing import signals
 from routerd.routing.assessment import DEMANDS, KINDS, Assessment, PastTurn
 from routerd.routing.facts import Prompt
 from routerd.routing.features import features
+from routerd.routing.offer import accepted, agrees
 from routerd.routing.reading import Reading, read
 from routerd.routing.weights import Weights
 
 WEIGHTS = Path(__file__).with_name("assessor.msgpack")
 AMBIGUITIES = ("low", "medium", "high")
 REACTIONS = ("none", "good", "bad")
-# The network's outputs, in order: a probability for each value of each label.
-HEADS = {
-    "demand": tuple(range(len(DEMANDS))),
+SIZES = (0.1, 0.35, 0.8, 1.8, 5.0)
+# A network's outputs, in order: one for each value of each label.
+HEADS: dict[str, Sequence[object]] = {
+    "demand": range(len(DEMANDS)),
     "kind": KINDS,
     "ambiguity": AMBIGUITIES,
     "follows": (False, True),
     "reaction": REACTIONS,
+    "size": SIZES,
 }
+SPANS = [slice(*ends) for ends in pairwise(accumulate(map(len, HEADS.values()), initial=0))]
+
+SURE_REACTION = 0.5
+OFFER_TRUST = 0.8  # the share of a "yes" that is judged by the offer it accepts
 
 
 class Assessor:
@@ -38,24 +47,47 @@ class Assessor:
     def assess(
         self, prompt: Prompt, past: Sequence[PastTurn], *, context_tokens: int, gap_s: float | None
     ) -> Assessment:
-        reading = read(prompt.text)
-        inputs = self.scores(reading) + signals.of_prompt(prompt, reading)
-        return interpret(self.weights.network(inputs + signals.of_session(past, context_tokens, gap_s)))
+        """`past` is the session's earlier turns, oldest first."""
+        lexicon = self.weights.lexicon
+        reading = read(prompt.text, lexicon)
+        own = interpret(self._chances(prompt, reading, past, context_tokens, gap_s))
+        if not (offer := accepted(reading, prompt.previous_reply, lexicon)):
+            return own
+        offered = interpret(self._chances(Prompt(offer), read(offer, lexicon), (), 0, None))
+        return replace(own, demands=tuple(mix(own.demands, offered.demands, OFFER_TRUST)), kind=offered.kind)
 
-    def scores(self, reading: Reading) -> list[float]:
-        groups = zip(self.weights.tables, features(reading), strict=True)
-        return [sum(parts) for parts in zip(*(table.scores(buckets) for table, buckets in groups), strict=True)]
+    def _chances(
+        self, prompt: Prompt, reading: Reading, past: Sequence[PastTurn], context_tokens: int, gap_s: float | None
+    ) -> list[float]:
+        weights = self.weights
+        parts = [table.scores(buckets) for table, buckets in zip(weights.tables, features(reading), strict=True)]
+        scores: list[float] = [sum(column) for column in zip(*parts, strict=True)]
+        own = scores + signals.of_prompt(prompt, reading)
+        inputs = own + signals.of_session(prompt, past, context_tokens, gap_s, leaning(scores, reading))
+        recorded, written = (
+            [chance for span in SPANS for chance in _softmax(outputs[span])]
+            for outputs in (weights.recorded(inputs), weights.written(inputs))
+        )
+        return mix(recorded, written, _softmax([0, *weights.style(own)])[1])
 
 
-def interpret(outputs: Sequence[float]) -> Assessment:
-    rest = iter(outputs)
-    demands, kinds, ambiguities, follows, reactions = (_softmax(list(islice(rest, len(h)))) for h in HEADS.values())
+def leaning(scores: Sequence[float], reading: Reading) -> list[float]:
+    return [agrees(reading), scores[signals.BAD], scores[signals.FOLLOWS]]
+
+
+def mix(first: Sequence[float], second: Sequence[float], share: float) -> list[float]:
+    return [a + share * (b - a) for a, b in zip(first, second, strict=True)]
+
+
+def interpret(chances: Sequence[float]) -> Assessment:
+    demands, kinds, ambiguities, follows, reactions, sizes = (chances[span] for span in SPANS)
     return Assessment(
         demands=tuple(demands),
         kind=KINDS[kinds.index(max(kinds))],
         ambiguity=AMBIGUITIES[ambiguities.index(max(ambiguities))],
         follows=follows[1],
-        reaction=REACTIONS[reactions.index(max(reactions))],
+        reaction=REACTIONS[reactions.index(max(reactions))] if max(reactions) >= SURE_REACTION else "none",
+        size=sum(map(mul, sizes, SIZES)),
     )
 
 

@@ -5,6 +5,8 @@ import unicodedata
 
 from msgspec import Struct
 
+from routerd.routing.wording import Lexicon, Wording, wording, words_of
+
 WINDOW = 2500  # characters read at each end of a long prompt
 SAID_START, SAID_END = 900, 500  # characters of the writer's own words that are kept
 PASTED_START, PASTED_END = 300, 200
@@ -21,12 +23,20 @@ _MACHINE_LINE = re.compile(
 _SYMBOL = re.compile(r"[][{}()<>=|\\/_;:\"*#$%&+~^\d]")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)])\s")
 _ACCENT = re.compile("[\u0300-\u036f]")
+_SENTENCE_END = re.compile(r"(?<=[.?!])\s+|(?<=。)|\n")
+BRIEF = 160  # characters: a prompt this short is all request
+ASKING = frozenset(
+    {"asks", "add", "change", "remove", "fix", "investigate", "review", "explain", "lookup", "run", "git", "rename"}
+    | {"typo", "format", "build", "refactor", "migrate", "design", "only"}
+)
 SYMBOL_SHARE = 0.2  # a line with more symbols and digits than this is not prose
 
 
 class Reading(Struct, frozen=True):
     said: str
-    pasted: str
+    wording: Wording  # of all that was said
+    request: Wording  # of the sentences at either end that ask for something
+    pasted: list[str]  # words
     said_length: int
     pasted_length: int
     list_items: int
@@ -40,7 +50,7 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text))).replace("’", "'")
 
 
-def read(text: str) -> Reading:
+def read(text: str, lexicon: Lexicon) -> Reading:
     text = text.strip("\ufeff \t\r\n")
     lines = fold(_ends(text, WINDOW, WINDOW)).splitlines()
     said: list[str] = []
@@ -52,13 +62,28 @@ def read(text: str) -> Reading:
         if line.strip():
             (pasted if number in fenced or _is_pasted(line) else said).append(line.strip())
     words, paste = "\n".join(said), "\n".join(pasted)
+    kept = _ends(words or paste, SAID_START, SAID_END)
+    whole = wording(kept, lexicon)
     return Reading(
-        said=_ends(words or paste, SAID_START, SAID_END),
-        pasted=_ends(paste, PASTED_START, PASTED_END),
+        said=kept,
+        wording=whole,
+        request=_request(kept, lexicon) if len(kept) > BRIEF else whole,
+        pasted=words_of(_ends(paste, PASTED_START, PASTED_END)),
         said_length=len(words),
         pasted_length=len(paste),
         list_items=sum(1 for line in said if _LIST_ITEM.match(line)),
     )
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for sentence in map(str.strip, _SENTENCE_END.split(text)) if sentence]
+
+
+def _request(said: str, lexicon: Lexicon) -> Wording:
+    parts = sentences(said)
+    ends = [parts[0][:BRIEF], parts[-1][-BRIEF:]]
+    asking = [end for end in ends if ASKING.intersection(wording(end, lexicon).concepts)]
+    return wording("\n".join(asking or ends), lexicon)
 
 
 def _is_pasted(line: str) -> bool:

@@ -1,62 +1,78 @@
-"""What the assessor's network is told about a turn, beside the scores of its text."""
+"""What the assessor's networks are told about a turn, beside the scores of its text."""
 
 from collections.abc import Sequence
-from math import log1p
+from math import log, log1p
+from operator import mul
 
-from routerd.routing.assessment import DEMANDS, KINDS, PastTurn
+from routerd.routing.assessment import PastTurn
 from routerd.routing.facts import Prompt
+from routerd.routing.offer import agrees
 from routerd.routing.reading import Reading
 
-FADE = 0.75  # how much a turn counts against the one after it
+BAD, FOLLOWS = 3, 4  # where these are among the scores of a text
+
+FADE = 0.8  # how much a turn counts against the one after it
 REMEMBERED_TURNS = 12
+OPENING_TOKENS = 20_000  # any context up to this is a session's start
+LONG_GAP_SECONDS = 3600
+BRIEFING = 200  # characters; a model briefs a subagent at length whatever the task, so more tells nothing
+USUAL_LOG_ODDS = (0.9, -0.6, -2.8)  # of needing more than each demand
+USUAL_LOG_REQUESTS = (1.2, 1.5, 2.2, 2.2)  # at each demand
+PLANNING = frozenset({"design", "review"})
+REPAIRING = frozenset({"debug", "bugfix"})
 
 
 def of_prompt(prompt: Prompt, reading: Reading) -> list[float]:
+    subagent = prompt.entry == "subagent"
     return [
-        log1p(reading.said_length),
+        log1p(min(reading.said_length, BRIEFING) if subagent else reading.said_length),
         log1p(reading.pasted_length),
-        log1p(reading.list_items),
+        0 if subagent else log1p(reading.list_items),
         log1p(reading.said.count("?")),
         reading.said.startswith("/"),
-        prompt.entry == "subagent",
+        agrees(reading),
+        subagent,
+        prompt.agent_type == "Explore",
         prompt.has_image,
-        prompt.previous_reply_asked,
-        prompt.after_machine_turn,
     ]
 
 
-def of_session(past: Sequence[PastTurn], context_tokens: int, gap_s: float | None) -> list[float]:
-    recent = [past[-back] for back in range(1, min(len(past), REMEMBERED_TURNS) + 1)]
+def of_session(
+    prompt: Prompt, past: Sequence[PastTurn], context_tokens: int, gap_s: float | None, leaning: Sequence[float]
+) -> list[float]:
+    """`leaning` holds measures of how far the prompt rests on the turn before it."""
+    recent = [_summary(past[-back]) for back in range(1, min(len(past), REMEMBERED_TURNS) + 1)] or [NO_TURN]
     fades = [FADE**back for back in range(len(recent))]
-    summaries = [_summary(turn) for turn in recent] or [[0.0] * SUMMARY]
-    usual = [sum(f * v for f, v in zip(fades, column)) / (sum(fades) or 1) for column in zip(*summaries)]
-    kind = recent[0].assessment.kind if recent else ""
+    usual = [sum(map(mul, fades, column)) / (sum(fades) + 1) for column in zip(*recent, strict=True)]
     return [
         bool(past),
-        log1p(len(recent)),
-        log1p(max(context_tokens, 20_000) / 20_000),
-        log1p(min(max(gap_s or 0, 0), 3600)),
-        *summaries[0],
+        log(len(recent)),
+        log(max(context_tokens / OPENING_TOKENS, 1)),
+        log1p(min(max(gap_s or 0, 0), LONG_GAP_SECONDS)),
+        prompt.previous_reply_asked,
+        prompt.after_machine_turn,
+        *recent[0],
         *usual,
-        *(kind == name for name in KINDS),
+        *(lean * fact for lean in leaning for fact in recent[0][:LEANED_ON]),
     ]
-
-
-SUMMARY = len(DEMANDS) + 9
 
 
 def _summary(turn: PastTurn) -> list[float]:
-    seen = turn.assessment
+    """How a turn differed from the usual. Counts that are not known tell nothing."""
+    seen, counted = turn.assessment, turn.requests > 0
     return [
-        *(seen.above(demand) for demand in range(len(DEMANDS) - 1)),
-        seen.follows,
+        *(log((seen.above(d) + 0.02) / (1.02 - seen.above(d))) - usual for d, usual in enumerate(USUAL_LOG_ODDS)),
+        seen.kind in PLANNING,
+        counted and (turn.files_edited > 0) - 0.5,
+        counted and log(turn.requests) - sum(map(mul, seen.demands, USUAL_LOG_REQUESTS)),
+        seen.kind in REPAIRING,
         seen.reaction == "bad",
-        seen.ambiguity != "low",
-        turn.requests > 0,
-        log1p(turn.requests),
-        log1p(turn.tool_calls),
+        seen.kind == "chore",
         log1p(turn.tool_errors),
         log1p(turn.files_edited),
-        turn.files_edited > 0,
         turn.interrupted,
     ]
+
+
+LEANED_ON = 6
+NO_TURN = [0.0] * 12

@@ -5,6 +5,8 @@ from operator import mul
 
 from msgspec import Struct
 
+from routerd.routing.wording import Lexicon
+
 ZERO = 128  # the byte that stands for a weight of nothing
 
 
@@ -44,4 +46,7 @@ class Network(Struct, frozen=True):
 
 class Weights(Struct, frozen=True):
     tables: tuple[Table, ...]  # one for each group of features
-    network: Network
+    recorded: Network  # calibrated on real conversations
+    written: Network  # knows the rarer kinds of prompt better
+    style: Layer  # the log odds that a prompt is more like the written ones
+    lexicon: Lexicon

@@ -4,14 +4,22 @@ import json
 import random
 from collections import Counter
 from pathlib import Path
+from statistics import fmean
 from zlib import crc32
 
 from msgspec import Struct
 
+from routerd.routing.assessor import SIZES
 from routerd.routing.facts import Prompt
+from routerd.routing.offer import accepted
+from routerd.routing.reading import read
+from scripts.training.lexicon import LEXICON
 
 WRITTEN = Path(__file__).parent.parent / "prompts"
 FOLDS = 5
+DERIVED = ("offers",)  # sources made from other written prompts
+USUAL_CONTEXT, OUTPUT_PER_REQUEST = 80_000, 750
+WRITE_PRICE, OUTPUT_PRICE = 40, 100  # against a cache read
 
 
 class Example(Struct):
@@ -31,6 +39,11 @@ def read_lines(path: Path) -> list[dict]:
 
 
 def recorded(path: Path) -> list[Example]:
+    turns = read_lines(path)
+    usual = {
+        demand: fmean(_work(turn) for turn in turns if turn["label"]["demand"] == demand)
+        for demand in {turn["label"]["demand"] for turn in turns}
+    }
     return [
         Example(
             Prompt(
@@ -40,7 +53,8 @@ def recorded(path: Path) -> list[Example]:
                 previous_reply_asked=turn["prev_reply_asked"],
                 after_machine_turn=turn["after_machine_turn"],
             ),
-            turn["label"],
+            turn["label"]
+            | {"size": min(SIZES, key=lambda size: abs(size - _work(turn) / usual[turn["label"]["demand"]]))},
             group=turn["author"],
             session=turn["session"],
             context_tokens=turn["context_tokens"],
@@ -51,8 +65,17 @@ def recorded(path: Path) -> list[Example]:
                 **{name: turn[name] for name in ("tool_calls", "tool_errors", "files_edited", "interrupted")},
             },
         )
-        for turn in read_lines(path)
+        for turn in turns
     ]
+
+
+def _work(turn: dict) -> float:
+    """What a turn cost after its first request, had it begun with the usual context, in tokens read from the cache."""
+    later = max(turn["calls"] - 1, 0)
+    reread = max(turn["cache_read_tokens"] - turn["first_call_cache_read"] - later * turn["context_tokens"], 0)
+    growth = max(turn["cache_write_tokens"] - turn["first_call_cache_write"], 0)
+    output = turn["output_tokens"] or OUTPUT_PER_REQUEST * turn["calls"]
+    return later * USUAL_CONTEXT + reread + WRITE_PRICE * growth + OUTPUT_PRICE * output
 
 
 def written(folder: Path = WRITTEN) -> list[Example]:
@@ -66,7 +89,9 @@ def written(folder: Path = WRITTEN) -> list[Example]:
             draw = random.Random(session)
             size, gap_s = draw.choice((0, draw.randrange(15_000, 45_000))), None
             if "after" in row:
-                examples.append(Example(Prompt(row["after"]), None, group, session, path.stem, size))
+                requests = draw.choice((0, draw.randint(2, 20), draw.randint(2, 20)))
+                counts = {"requests": requests, "tool_calls": requests, "files_edited": draw.choice((0, requests // 4))}
+                examples.append(Example(Prompt(row["after"]), None, group, session, path.stem, size, None, counts))
                 size, gap_s = size + draw.randrange(30_000), draw.choice((None, draw.lognormvariate(4, 1.5)))
             reply = row.get("reply", "")
             prompt = Prompt(
@@ -77,6 +102,9 @@ def written(folder: Path = WRITTEN) -> list[Example]:
                 agent_type=row.get("agent_type", ""),
             )
             examples.append(Example(prompt, row["label"], group, session, path.stem, size, gap_s))
+            if offer := accepted(read(prompt.text, LEXICON), reply, LEXICON):
+                label = row["label"] | {"follows": False, "reaction": "none"}
+                examples.append(Example(Prompt(offer), label, group, f"{session}:offer", "offers"))
     return examples
 
 
