@@ -153,7 +153,6 @@ def upgrade() -> None:
         sa.Column("repository", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("at", sa.Float(), nullable=False),
-        sa.Column("imported", sa.Float(), nullable=False),
         sa.Column("too_weak", sa.Float(), nullable=False),
         sa.Column("area", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),

@@ -1,15 +1,122 @@
 """What the user's own outcomes have taught, held in memory for each repository."""
 
+import asyncio
+import logging
+import threading
+import time
+from typing import TYPE_CHECKING
+
+from routerd.errors import UserError
+from routerd.ledger import learning_shifts, learning_sizes, marks
+from routerd.ledger.learning_shifts import Lesson
 from routerd.ledger.ledger import Ledger
+from routerd.ledger.observations import DAY, Forecast, Observation, observe
 from routerd.routing.experience import Experience
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+WINDOW_DAYS = 180
+MAX_TURNS = 3000  # the latest of a repository, so the work does not grow with the ledger
+MAX_TEAM_TURNS = 1500
+MAX_REPOSITORIES = 8
+SETTLE_SECONDS = 0.3  # a refresh starts once the decision that asked for it is out, and its evidence is in
+FLUSH_SECONDS = 1.0
+RESET = "learning.reset:"  # a mark for each repository, and one with no name for them all
+
+NOTHING = Experience()
+log = logging.getLogger(__name__)
+
+_TEAM = """
+    SELECT id, at, 'team', area, kind, too_weak, outcome, evidence FROM team_turns
+    WHERE repository = ? AND at >= ? ORDER BY at DESC LIMIT ?
+"""
+
+
+class _Memory:
+    def __init__(self) -> None:
+        self.experience = NOTHING
+        self.revision = -1
+        self.waiting = False
+        self.forecasts: dict[str, Forecast] = {}
 
 
 class Learner:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
+        self._memories: dict[str, _Memory] = {}  # least recently used first
+        self._working = threading.Lock()
 
     def experience(self, repository: str) -> Experience:
-        return Experience()
+        """What is known now, at once. If the ledger has moved on, the next answer will have caught up."""
+        if not self._ledger.settings.learning:
+            return NOTHING
+        memory = self._memory(repository)
+        if memory.revision != self._ledger.revision and not memory.waiting:
+            memory.waiting = True
+            timer = threading.Timer(SETTLE_SECONDS if memory.revision >= 0 else 0, self._refresh, (repository, memory))
+            timer.daemon = True
+            timer.start()
+        return memory.experience
 
     async def fresh(self, repository: str) -> Experience:
-        return Experience()
+        """With all that was appended so far. If the ledger cannot be read, what was last known."""
+        if not self._ledger.settings.learning:
+            return NOTHING
+        memory = self._memory(repository)
+        await asyncio.to_thread(self._refresh, repository, memory)
+        return memory.experience
+
+    async def reset(self, repository: str | None) -> None:
+        """Learn afresh from now on, in one repository or in all. The turns themselves stay in the ledger."""
+
+        def mark() -> None:
+            with self._working, self._ledger.writing() as connection:
+                marks.write(connection, RESET + (repository or ""), repr(time.time()))
+                connection.exec_driver_sql(
+                    "DELETE FROM team_turns WHERE repository = coalesce(?, repository)", (repository,)
+                )
+
+        await asyncio.to_thread(mark)
+        self._memories = {name: memory for name, memory in self._memories.items() if repository not in (None, name)}
+
+    def _memory(self, repository: str) -> _Memory:
+        memory = self._memories[repository] = self._memories.pop(repository, None) or _Memory()
+        if len(self._memories) > MAX_REPOSITORIES:
+            del self._memories[next(iter(self._memories))]
+        return memory
+
+    def _refresh(self, repository: str, memory: _Memory) -> None:
+        self._ledger.flush(FLUSH_SECONDS)
+        with self._working:
+            memory.waiting = False
+            revision = self._ledger.revision
+            if revision == memory.revision:
+                return
+            try:
+                memory.experience = self._study(repository, memory.forecasts)
+            except UserError:
+                return  # the ledger reports its own trouble
+            except Exception:
+                log.exception("Could not learn from the turns in %s", repository)
+            memory.revision = revision
+
+    def _study(self, repository: str, forecasts: dict[str, Forecast]) -> Experience:
+        now, catalog = time.time(), self._ledger.catalog
+        with self._ledger.reading() as connection:
+            since = learns_from(connection, repository, now)
+            own = observe(connection, catalog, repository, since, MAX_TURNS, known=forecasts)
+            team = connection.exec_driver_sql(_TEAM, (repository, now - WINDOW_DAYS * DAY, MAX_TEAM_TURNS)).all()
+            sizes = learning_sizes.measure(connection, catalog, repository, since)
+        learned = learning_shifts.learn([*map(lesson_of, own), *map(Lesson._make, team)], now)
+        return Experience(learned.repository, learned.areas, learned.kinds, sizes)
+
+
+def lesson_of(turn: Observation) -> Lesson:
+    return Lesson(turn.id, turn.at, turn.voice, turn.area, turn.kind, turn.too_weak, turn.outcome, turn.evidence)
+
+
+def learns_from(connection: "Connection", repository: str, now: float) -> float:
+    """The time of the oldest turn that still counts here."""
+    resets = marks.read(connection, RESET)
+    return max(now - WINDOW_DAYS * DAY, *(float(resets.get(name, 0)) for name in ("", repository)))

@@ -129,7 +129,7 @@ class Signs(Struct, omit_defaults=True):
         return []
 
     def moved_up(self, at: float) -> list[Evidence]:
-        """The user chose a stronger route than the last turn's. Call it before `prompted` for the turn that takes it."""
+        """The user chose a stronger route than the last turn's. Call it before the next `prompted`."""
         if at - self.last_at > STRONGER_WITHIN_SECONDS:
             return []
         return _evidence(self.work.turn, at, "stronger", "bad", "you then chose a stronger route")

@@ -93,7 +93,7 @@ team_turns = Table(
     "team_turns",
     metadata,
     *(Column(name, Text, primary_key=True) for name in ("repository", "id")),
-    *_required(Float, "at", "imported", "too_weak"),
+    *_required(Float, "at", "too_weak"),
     *_required(Text, "area", "kind", "outcome", "evidence"),
 )
 

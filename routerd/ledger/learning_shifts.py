@@ -1,0 +1,194 @@
+"""From outcomes to shifts.
+
+Whether a route was too weak is never seen, only what was said of it. So two things are fitted together: how much
+harder than predicted each area and kind is, and how verdicts fall when a route is too weak and when it is enough.
+Verdicts that fall alike in both cases, as random ones do, then carry no weight; nor do complaints that come no more
+often than predicted, or as often on a route that cannot have been too weak.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from routerd.ledger.observations import DAY
+from routerd.ledger.records import Outcome
+from routerd.routing.experience import Experience, Shift
+
+HALF_LIFE_DAYS = 45
+TEAM_WEIGHT, TEAM_TURNS = 0.5, 200  # what another person's turn counts for, and the most that they count together
+EVIDENCE_WEIGHT = {"interrupt": 0.5, "tests": 0.8}  # people interrupt for many reasons; the rest counts as silence
+
+# How far the log-odds are expected to differ from the prediction, before any outcome.
+SPREAD = {"repository": 0.5, "area": 2.0, "kind": 0.9}
+SPREAD_DOWN = 0.5  # a mistaken shift down costs more than one up, so it is held closer
+# A shift counts half when it rests on this many outcomes, this many on its side, or this many standard errors.
+HALF_OUTCOMES, HALF_AGREEING, HALF_ERRORS = 6.0, 1.5, 0.8
+GOOD_PER_BAD = 3.0  # each failure cancels this many of the successes behind a shift down
+LIMITS = (-1.0, 3.0)
+SMALLEST_SHIFT = 0.05
+
+# The usual shares of bad, good and no verdict, and how many turns that belief is worth.
+WHEN_TOO_WEAK, TOO_WEAK_TURNS = (0.6, 0.1, 0.3), 14.0
+WHEN_ENOUGH, ENOUGH_TURNS = (0.06, 0.5, 0.44), 14.0
+TROUBLE_FAILURES = 1.5  # the same for the belief that a subject fails no more than others on a route that is enough
+MOST_SLIPS = 0.25  # the share of turns that may fail whatever their route, until top routes show more
+
+ROUNDS = 8
+MAX_STEP = 1.0
+ODDS_STEP = 0.5  # turns whose predicted log-odds round to the same step are fitted as one
+SUREST = 0.03  # no prediction is taken to be surer than this, unless the route serves every demand
+
+
+class Lesson(NamedTuple):
+    """All that is learned from one turn."""
+
+    id: str
+    at: float
+    voice: str
+    area: str
+    kind: str
+    too_weak: float  # as predicted for the route that ran
+    outcome: Outcome
+    evidence: str
+
+
+class _Subject:
+    """A repository, an area or a kind."""
+
+    def __init__(self, spread: float) -> None:
+        self.spread = spread
+        self.log_odds = self.information = self.good = self.bad = 0.0
+        self.trouble = 1.0  # its failures on a route that is enough, against the usual rate: flaky tests, say
+        self.cells: list[_Cell] = []
+
+    def shift(self) -> Shift | None:
+        agreeing = self.bad if self.log_odds > 0 else max(self.good - GOOD_PER_BAD * self.bad, 0)
+        trust = (
+            _rising(self.good + self.bad, HALF_OUTCOMES)
+            * _rising(agreeing, HALF_AGREEING)
+            * _rising(self.log_odds * math.sqrt(self.information), HALF_ERRORS)
+        )
+        log_odds = trust * min(max(self.log_odds, LIMITS[0]), LIMITS[1])
+        if abs(log_odds) < SMALLEST_SHIFT:
+            return None
+        return Shift(round(log_odds, 2), round(self.good, 1), round(self.bad, 1))
+
+
+class _Voice:
+    def __init__(self) -> None:
+        self.weak: Sequence[float] = WHEN_TOO_WEAK
+        self.enough: Sequence[float] = WHEN_ENOUGH
+        self.cells: list[_Cell] = []
+
+
+class _Cell:
+    """Turns that are alike in all but their outcome."""
+
+    def __init__(self, voice: _Voice, subjects: tuple[_Subject, _Subject, _Subject], odds: float) -> None:
+        self.voice, self.subjects, self.odds = voice, subjects, odds
+        self.counts = [0.0, 0.0, 0.0]  # bad, good, silent
+
+    def chances(self) -> tuple[float, tuple[float, float, float]]:
+        """The chance that the route was too weak, and that of each verdict if it was not."""
+        repository, area, kind = self.subjects
+        odds = self.odds * math.exp(repository.log_odds + area.log_odds + kind.log_odds)
+        bad, good, silent = self.voice.enough
+        troubled = min(bad * area.trouble * kind.trouble, max(bad, 0.95))
+        rest = (1 - troubled) / (1 - bad)
+        return odds / (1 + odds), (troubled, good * rest, silent * rest)
+
+
+def learn(lessons: Sequence[Lesson], now: float) -> Experience:
+    repository = _Subject(SPREAD["repository"])
+    areas: dict[str, _Subject] = defaultdict(lambda: _Subject(SPREAD["area"]))
+    kinds: dict[str, _Subject] = defaultdict(lambda: _Subject(SPREAD["kind"]))
+    voices: dict[str, _Voice] = defaultdict(_Voice)
+    nowhere = _Subject(0.0)
+    for (voice, area, kind, odds), counts in _tally(telling(lessons), now).items():
+        cell = _Cell(voices[voice], (repository, areas[area] if area else nowhere, kinds[kind]), odds)
+        cell.counts = counts
+        cell.voice.cells.append(cell)
+        for subject in cell.subjects:
+            subject.cells.append(cell)
+            subject.bad += counts[0]
+            subject.good += counts[1]
+    for _ in range(ROUNDS):
+        for subject in (*areas.values(), *kinds.values(), repository):
+            _fit_subject(subject)
+        for each in voices.values():
+            _fit_voice(each)
+    return Experience(repository.shift(), _shifts(areas), _shifts(kinds))
+
+
+def telling(lessons: Sequence[Lesson]) -> list[Lesson]:
+    """Silence is only the measure of how often verdicts come, so a day with none at all says nothing."""
+    spoken = {(lesson.voice, lesson.at // DAY) for lesson in lessons if lesson.outcome != "unknown"}
+    return [lesson for lesson in lessons if (lesson.voice, lesson.at // DAY) in spoken]
+
+
+def _tally(lessons: Sequence[Lesson], now: float) -> dict[tuple[str, str, str, float], list[float]]:
+    team = min(TEAM_WEIGHT, TEAM_TURNS / max(sum(lesson.voice == "team" for lesson in lessons), 1))
+    judged_areas = {lesson.area for lesson in lessons if lesson.outcome != "unknown"}
+    cells: dict[tuple[str, str, str, float], list[float]] = defaultdict(lambda: [0.0, 0.0, 0.0])
+    for _, at, voice, area, kind, too_weak, outcome, evidence in lessons:
+        weight = (team if voice == "team" else 1.0) * 0.5 ** (max((now - at) // DAY, 0) / HALF_LIFE_DAYS)
+        said = 0.0 if outcome == "unknown" else EVIDENCE_WEIGHT.get(evidence, 1.0)
+        counts = cells[voice, area if area in judged_areas else "", kind, _odds(too_weak)]
+        counts[outcome == "good"] += weight * said
+        counts[2] += weight * (1 - said)
+    return cells
+
+
+def _odds(chance: float) -> float:
+    if not chance:
+        return 0.0
+    chance = min(max(chance, SUREST), 1 - SUREST)
+    return math.exp(round(math.log(chance / (1 - chance)) / ODDS_STEP) * ODDS_STEP)
+
+
+def _fit_subject(subject: _Subject) -> None:
+    """One step of Fisher scoring for its shift. Its trouble shows on routes that serve every demand."""
+    slope = information = failures = expected = 0.0
+    for cell in subject.cells:
+        weak, enough = cell.chances()
+        turns, swing = sum(cell.counts), weak * (1 - weak)
+        for verdict, count in enumerate(cell.counts):
+            gap = cell.voice.weak[verdict] - enough[verdict]
+            chance = enough[verdict] + weak * gap
+            slope += count * swing * gap / chance
+            information += turns * (swing * gap) ** 2 / chance
+        if not cell.odds:
+            failures += cell.counts[0]
+            expected += turns * enough[0] / subject.trouble
+    pull = slope + information * subject.log_odds
+    subject.information = information + (subject.spread * (SPREAD_DOWN if pull < 0 else 1)) ** -2
+    subject.log_odds += min(max(pull / subject.information - subject.log_odds, -MAX_STEP), MAX_STEP)
+    subject.trouble = (failures + TROUBLE_FAILURES) / (expected + TROUBLE_FAILURES)
+
+
+def _fit_voice(voice: _Voice) -> None:
+    when_weak = [share * TOO_WEAK_TURNS for share in WHEN_TOO_WEAK]
+    when_enough = [share * ENOUGH_TURNS for share in WHEN_ENOUGH]
+    for cell in voice.cells:
+        weak, enough = cell.chances()
+        for verdict, count in enumerate(cell.counts):
+            blame = weak * voice.weak[verdict]
+            blame /= blame + (1 - weak) * enough[verdict]
+            when_weak[verdict] += count * blame
+            when_enough[verdict] += count * (1 - blame)
+    voice.weak = [count / sum(when_weak) for count in when_weak]
+    # Failure after failure could be put down to anything. That is believed only once the top routes fail as well.
+    top = [cell.counts for cell in voice.cells if not cell.odds]
+    believed = MOST_SLIPS + (1 - MOST_SLIPS) * sum(counts[0] for counts in top) / (sum(map(sum, top)) + 1)
+    bad, good, silent = when_enough
+    bad = min(bad / sum(when_enough), believed)
+    voice.enough = (bad, (1 - bad) * good / (good + silent), (1 - bad) * silent / (good + silent))
+
+
+def _rising(count: float, half: float) -> float:
+    return count**2 / (count**2 + half**2)
+
+
+def _shifts(subjects: dict[str, _Subject]) -> dict[str, Shift]:
+    return {name: shift for name, subject in sorted(subjects.items()) if (shift := subject.shift())}
