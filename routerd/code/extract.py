@@ -46,6 +46,23 @@ def extract(language: Language, source: bytes) -> Outline:
     )
 
 
+def skim(language: Language, source: bytes) -> Outline:
+    """An outline for which only the imports are parsed, and definitions are told by their first lines."""
+    text = "\n" + source.decode(errors="replace")
+    imports, definitions = [], []
+    line, position, top = 0, 0, ""
+    for found in re.finditer(language.skim, text):
+        if not (name := found["name"]):
+            imports.append(found["import"])
+            continue
+        line += text.count("\n", position, found.end())
+        position = found.end()
+        top = top if found["indent"] else name
+        definitions.append(Definition(name[:MAX_NAME], line, top if found["indent"] else ""))
+    parsed = extract(language, "\n".join(imports).encode())
+    return Outline(len(source.splitlines()), definitions=tuple(definitions), imports=parsed.imports)
+
+
 def _text(match: Match, capture: str) -> str:
     return (match[capture][0].text or b"")[:MAX_NAME].decode(errors="replace") if capture in match else ""
 

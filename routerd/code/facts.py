@@ -22,7 +22,7 @@ def code_facts(
     files = tuple(LocatedFile(each.path, each.why, risks.of(each.path, each.symbol).value) for each in found)
     risk, is_critical, reasons, area = 0.0, False, [], ""
     if found:
-        likely = [(_certainty(each, found[0]), each) for each in found if each.score >= RIVAL * found[0].score]
+        likely = [(_certainty(each, found[0]), each) for each in found if _is_likely(each, found[0])]
         certainty, worst = max(likely, key=lambda pair: pair[0] * risks.of(pair[1].path, pair[1].symbol).value)
         measured = risks.of(worst.path, worst.symbol)
         risk, is_critical = certainty * measured.value, measured.critical and certainty >= SURE
@@ -34,6 +34,10 @@ def code_facts(
         risk, is_critical = combined(risk, weights.critical_term), True
         reasons.append(f"critical term {term}")
     return CodeFacts(files, round(risk, 3), is_critical, critical.hard_terms.find(words), area, "; ".join(reasons))
+
+
+def _is_likely(file: Found, best: Found) -> bool:
+    return file is best or (file.why != "words" and file.score >= RIVAL * best.score)
 
 
 def _certainty(file: Found, best: Found) -> float:

@@ -11,10 +11,16 @@ class Language(Struct, frozen=True):
     grammar: str  # `tree_sitter_<module>.<function>`, without the prefix
     queries: str  # files in queries/, joined
     imports: str  # the rule in `linking.RESOLVERS` that turns its imports into files
+    skim: str = ""  # for tests, which need no complexity: a pattern for whole imports, and for a definition's name
 
 
+# Tests are often most of a Python repository, and parsing their bodies would be most of the time to index it.
+PYTHON_SKIM = (
+    r"\n(?P<indent>[ \t]*+)(?:(?:async def|def|class) +(?P<name>\w+)"
+    r"|(?P<import>(?:from [\w.]+ )?import (?:\([^()]*+\)|(?:\\\r?\n|.)*+)))"
+)
 LANGUAGES = (
-    Language("Python", "py pyi", "python.language", "python", "python"),
+    Language("Python", "py pyi", "python.language", "python", "python", PYTHON_SKIM),
     Language("JavaScript", "js jsx mjs cjs", "javascript.language", "javascript", "javascript"),
     Language("TypeScript", "ts mts cts", "typescript.language_typescript", "javascript typescript", "javascript"),
     Language("TypeScript", "tsx", "typescript.language_tsx", "javascript typescript", "javascript"),

@@ -9,7 +9,7 @@ from msgspec import Struct
 from routerd.code.words import stems
 
 HEAD, TAIL = 5000, 3000  # characters read from each end of a long prompt: the request is before a paste, or after it
-MAX_PATHS, MAX_TOKEN = 60, 300
+MAX_PATHS, MAX_TOKENS, MAX_TOKEN, MAX_PARTS = 40, 600, 300, 10
 
 OPENING = 2.0  # added to the weight of a name or word in the first line, which is usually the request
 QUOTED = 1.0  # a name in backticks or followed by brackets
@@ -27,12 +27,23 @@ STOP_WORDS = frozenset(
     through to too up us use used using ve very was way we were what when where whether which while who why will with
     without won would you your""".split()  # noqa: SIM905
 )
+# Words that any session uses, whatever it is about. In a prompt of at most SHORT words they point at nothing.
+SHORT = 15
+SESSION_WORDS = frozenset(
+    stem
+    for word in """add ahead branch bug build change check checkout clean code comment commit continue diff error
+    everything explain fail file fine fix function get git go good great help implement issue keep line list look main
+    make master merge method module need new next nice off ok okay one plan pr proceed project pull push put rebase
+    refactor remove rename repo retry revert review right run see set show start status step stop summarize sure tell
+    test thank thing think time try typo undo update wait want work write wrong yes""".split()  # noqa: SIM905
+    for stem in stems(word)
+)
 
 _TOKEN = re.compile(r"(`?)(@?[\w~./\\\[\]:$+-]*[\w/\]])(\(?)")
 _DOTTED = re.compile(r"[^\W\d]\w*(?:(?:\.|::)[^\W\d]\w*)*")
 _FILE = re.compile(r"/|\w\.[A-Za-z]\w{0,9}$|^\.\w|^[A-Z][a-z]+file$|^[A-Z]{5,}$")
 _POSITION = re.compile(r"(?<=\w):.*")  # `:12:4`, or pytest's `::test_name`
-_SHAPED = re.compile(r"_|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
+_SHAPED = re.compile(r"[_.]|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
 _PYTHON_FRAME = re.compile(r'^[ \t]*File "([^"\n]{1,300})", line \d+.*', re.MULTILINE)
 _OTHER_FRAME = re.compile(
     r"^(?:[ \t]*(?:at|from|#\d+) [^\n]{0,200}?|\t)((?<![\w./\\@-])[\w./\\@-]+\.\w+)[:(](?:line )?\d+.*", re.MULTILINE
@@ -67,41 +78,47 @@ def read_mentions(prompt: str) -> Mentions:
     paths: dict[str, None] = {}
     names: dict[str, float] = {}
     modules: dict[str, list[str]] = {}
-    counts: Counter[str] = Counter()
+    counts: dict[str, int] = {}
     first_words: set[str] = set()
-    for token, count in Counter(_TOKEN.findall(body)).items():
+    for token, count in Counter(_TOKEN.findall(body)).most_common(MAX_TOKENS):
         tick, written, bracket = token
-        if written.lower() in STOP_WORDS or len(written) > MAX_TOKEN:
+        if len(written) > MAX_TOKEN or (not tick and not bracket and written.lower() in STOP_WORDS):
             continue
-        path = _POSITION.sub("", written.replace("\\", "/")) if "://" not in written else written.partition("://")[2]
+        path = _POSITION.sub("", written.rpartition("://")[2].replace("\\", "/"))
         if written[0] == "@" or _FILE.search(path):
             paths[path.removeprefix("@")] = None
+        emphasis = 1 + OPENING * (token in opening)
         for dotted in _DOTTED.findall(written):
-            parts = dotted.replace("::", ".").split(".")
+            parts = dotted.replace("::", ".").split(".")[:MAX_PARTS]
             if len(parts) > 1:
                 modules[dotted] = parts
-            for name in (*parts, *map(".".join, pairwise(parts))):
-                weight = (
-                    QUOTED
-                    if tick or (bracket and dotted.endswith(name))
-                    else _shape(name, len(parts) > 1 and "/" not in written)
-                )
-                names[name] = max(names.get(name, 0), weight * (1 + OPENING * (token in opening)))
+            for name in (*parts, *map(".".join, pairwise(parts))) if "/" not in path else ():
+                weight = QUOTED if tick or (bracket and dotted.endswith(name)) else _shape(name, len(parts) > 1)
+                names[name] = max(names.get(name, 0), weight * emphasis)
             for stem in (stem for part in parts for stem in stems(part) if stem not in STOP_WORDS):
-                counts[stem] += count
+                counts[stem] = counts.get(stem, 0) + count
                 if token in opening:
                     first_words.add(stem)
+    if len(counts) <= SHORT:
+        counts = {stem: count for stem, count in counts.items() if stem not in SESSION_WORDS}
     return Mentions(
         text=text,
         paths=list(paths)[:MAX_PATHS],
         frames={path: FRAME_DECAY**depth for depth, path in enumerate(frames)},
-        names=names,
+        names={name: weight for name, weight in names.items() if weight},
         modules=list(modules.values())[:MAX_PATHS],
         words={stem: count**REPEATS + OPENING * (stem in first_words) for stem, count in counts.items()},
     )
 
 
+def is_shaped(name: str) -> bool:
+    """Whether only code would be spelt this way."""
+    return _SHAPED.search(name) is not None
+
+
 def _shape(name: str, dotted: bool) -> float:
-    if "." in name or _SHAPED.search(name):
+    if is_shaped(name):
         return SHAPED
+    if not dotted and SESSION_WORDS.issuperset(stems(name)):
+        return 0
     return CAPITALISED if dotted or name[0].isupper() else PLAIN

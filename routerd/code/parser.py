@@ -7,11 +7,12 @@ from pathlib import Path
 
 import msgspec
 
-from routerd.code.extract import compiled, extract
+from routerd.code.extract import compiled, extract, skim
 from routerd.code.frames import frames, reply
 from routerd.code.languages import Language, language_of
 from routerd.code.manifests import is_manifest, read_manifest
 from routerd.code.outline import File, Outline
+from routerd.code.paths import is_test
 from routerd.code.words import describe
 
 MAX_FILE_BYTES = 1_000_000
@@ -28,7 +29,8 @@ def read_file(root: Path, path: str, known_digest: bytes = b"") -> File | None:
         return describe(path, digest, Outline(manifest=read_manifest(path, source) if source else None))
     if len(source) > MAX_MEAN_LINE * (source.count(b"\n") + 20):
         source = b""
-    return describe(path, digest, extract(language, source), source)
+    read = skim if language.skim and is_test(path) else extract
+    return describe(path, digest, read(language, source), source)
 
 
 def _source(file: Path) -> bytes:

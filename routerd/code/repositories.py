@@ -40,10 +40,14 @@ class Repositories:
     def open(self, folder: Path | str) -> Repository:
         """Start to index and watch the folder's repository, or look it over again. Returns at once."""
         self._roots.pop(folder, None)
-        repository, _ = self._find(folder)
+        repository = self.find(folder)
         if repository.index:
             repository.index.rescan()
         return repository
+
+    def find(self, folder: Path | str) -> Repository:
+        """The folder's repository, which is opened if it was not."""
+        return self._find(folder)[0]
 
     def facts(self, folder: Path | str, prompt_text: str, recent: Sequence[str] = ()) -> CodeFacts:
         """What is known now, without waiting. `recent` is absolute paths that the session touched, newest first."""
@@ -57,7 +61,7 @@ class Repositories:
 
     async def ready(self, folder: Path | str) -> Repository:
         """Wait until the graph holds every change seen so far."""
-        repository, _ = self._find(folder)
+        repository = self.find(folder)
         await repository.settled()
         return repository
 

@@ -21,6 +21,7 @@ FULL_REACH_SHARE, LEAST_FULL_REACH = 1 / 3, 40
 SECOND_HAND = 0.05  # what a dependent's own dependent counts for
 PLAIN_BRANCHES, FULL_BRANCHES = 4, 30  # in one function
 PLAIN_COMMITS, FULL_COMMITS = 2, 25
+MAX_ASKED = 5  # dependents of an untested file whose own tests are looked for
 RISKIEST = 10
 NOTABLE = 0.25  # complexity and churn are named in the reason from this share of their weight
 
@@ -71,7 +72,8 @@ class Risks:
             facts["dependents"] = self._dependents(path)
             facts["complexity"] = _complexity(file, symbol)
             if file.outline.definitions and not tests_of(self._graph, path):
-                facts["untested"] = 1, "no tests"
+                through = any(tests_of(self._graph, user.path) for user in self._graph.users(path)[:MAX_ASKED])
+                facts["untested"] = (0.5, "no tests of its own") if through else (1, "no tests")
             commits = self._churn.get(path, 0)
             facts["churn"] = _notable(commits, PLAIN_COMMITS, FULL_COMMITS, f"{commits} recent commits")
         if group := self._critical.path(path):

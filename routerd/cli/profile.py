@@ -1,0 +1,41 @@
+from pathlib import Path
+
+import click
+
+from routerd.cli import options, output
+from routerd.cli.graph import ask_indexed
+
+
+@click.command("profile")
+@options.path
+@options.as_json
+def command(path: Path, as_json: bool) -> None:
+    """Show a repository's languages, frameworks and size, and a default model that suits it.
+
+    Claude Code's default model is routerd's ceiling, so the suggestion is for the hardest turns. Nothing is changed.
+
+    Example: routerctl profile --path ~/src/shop
+    """
+    profile = ask_indexed("/code/profile", path)
+    if as_json:
+        output.show_json(profile)
+        return
+    suggested = profile["suggested"]
+    counts = f"{profile['files']:,} files, {profile['lines']:,} lines of code, {profile['test_files']:,} test files"
+    output.fields(
+        [
+            ("Repository", profile["root"]),
+            ("Size", f"{profile['size']}: {counts}"),
+            ("Frameworks", ", ".join(profile["frameworks"]) or "none recognised"),
+            ("Critical", ", ".join(profile["critical"]) or "nothing"),
+        ]
+    )
+    if profile["languages"]:
+        output.say()
+        rows = [(each["name"], f"{each['files']:,}", f"{each['lines']:,}") for each in profile["languages"]]
+        output.table(["Language", ">Files", ">Lines"], rows)
+    output.say()
+    output.say(
+        f"Suggested default: {suggested['model']}/{suggested['effort']}, since {suggested['reason']}.", bold=True
+    )
+    output.say(f'Choose it with /model in Claude Code, and set dial = "{suggested["dial"]}" under [routing].')
