@@ -28,6 +28,14 @@ class Home:
             # Not TMPDIR: every client must find the same path, whatever its environment.
             self.socket = Path(f"/tmp/routerd-{os.getuid()}-{zlib.crc32(bytes(self.data)):08x}/routerd.sock")
 
+    @property
+    def variables(self) -> dict[str, str]:
+        """The environment in which another process finds this same home."""
+        if self.folder:
+            return {"ROUTERD_HOME": str(self.folder)}
+        folders = {"XDG_DATA_HOME": self.data, "XDG_CACHE_HOME": self.cache, "XDG_CONFIG_HOME": self.config.parent}
+        return {"ROUTERD_HOME": ""} | {name: str(folder.parent) for name, folder in folders.items()}
+
     def prepare(self) -> None:
         """Create the folders, readable by the user alone."""
         for folder in (self.data, self.cache, self.sessions, self.socket.parent):

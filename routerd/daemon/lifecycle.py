@@ -73,9 +73,9 @@ def _launch(home: Home) -> dict[str, Any]:
 
 def _environment(home: Home) -> dict[str, str]:
     """Only what the daemon needs, so that no Claude or provider credential reaches it."""
-    names = ("HOME", "PATH", "LANG", "TZ", "TMPDIR", "CLAUDE_CONFIG_DIR", "MORPH_API_KEY")
-    kept = {name: value for name, value in os.environ.items() if name in names or name.startswith(("XDG_", "LC_"))}
-    return kept | ({"ROUTERD_HOME": str(home.folder)} if home.folder else {})
+    names = ("HOME", "PATH", "LANG", "TZ", "TMPDIR", "CLAUDE_CONFIG_DIR")
+    kept = {name: value for name, value in os.environ.items() if name in names or name.startswith("LC_")}
+    return kept | home.variables
 
 
 def _wait(done: Callable[[], object], seconds: float) -> bool:

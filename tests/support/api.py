@@ -7,6 +7,8 @@ import uuid
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+UNCACHED = {"cache_read_input_tokens": 0, "cache_creation_input_tokens": 0}
+
 
 @dataclass
 class Reply:
@@ -71,7 +73,7 @@ class Seen:
 
 
 class StandInApi(ThreadingHTTPServer):
-    """Set `script` to a function from Seen to Reply or None. Requests with no tools are titles and probes."""
+    """`script` is a function from Seen to Reply or None. Titles and probes have no tools, and go to `side_script`."""
 
     daemon_threads = True
     request_queue_size = 128
@@ -80,7 +82,7 @@ class StandInApi(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
-        self.script = lambda seen: None
+        self.script = self.side_script = lambda seen: None
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -106,10 +108,12 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         if "count_tokens" in self.path:
             return self.send(200, "application/json", json.dumps({"input_tokens": 1000}))
-        seen, reply = Seen(body, {name.lower(): value for name, value in self.headers.items()}), Reply()
+        seen = Seen(body, {name.lower(): value for name, value in self.headers.items()})
         if body.get("tools"):
             self.server.requests.append(seen)
-            reply = self.server.script(seen) or reply
+            reply = self.server.script(seen) or Reply()
+        else:
+            reply = self.server.side_script(seen) or Reply(usage=UNCACHED)
         time.sleep(reply.delay)
         if reply.status != 200:
             kind = {403: "permission", 404: "not_found", 429: "rate_limit", 529: "overloaded"}.get(reply.status)
@@ -167,6 +171,6 @@ def events(answer):
         yield {"type": "content_block_start", "index": index, "content_block": block | empty}
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
-    usage = {"output_tokens": answer["usage"]["output_tokens"]}
+    usage = {name: count for name, count in answer["usage"].items() if name != "cache_creation"}
     yield {"type": "message_delta", "delta": {"stop_reason": answer["stop_reason"]}, "usage": usage}
     yield {"type": "message_stop"}

@@ -1,5 +1,6 @@
 """A program in a pseudo-terminal, typed at and read as a person would."""
 
+import os
 import re
 import threading
 from contextlib import suppress
@@ -26,15 +27,15 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
-        self.process.close(force=True)
+        self.process.terminate(force=True)
+        self.process.close()
 
     def draw(self):
         stream = pyte.ByteStream(self.screen)
-        with suppress(EOFError, OSError, ValueError):
-            while True:
-                data = UNSUPPORTED.sub(b"", self.process.read(65536))
+        with suppress(OSError):
+            while data := os.read(self.process.fd, 65536):
                 with self.drawing:
-                    stream.feed(data)
+                    stream.feed(UNSUPPORTED.sub(b"", data))
 
     @property
     def text(self):

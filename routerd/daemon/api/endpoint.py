@@ -37,8 +37,13 @@ def endpoint(routes: web.RouteTableDef, path: str) -> Callable[[Function], Funct
 
         @routes.post(path)
         async def handle(request: web.Request) -> web.Response:
-            result = await function(request.app[STATE], _decode(decoder, await request.read()))
-            return web.Response(text=result) if isinstance(result, str) else _json(result)
+            state = request.app[STATE]
+            state.reload()  # one stat, and no request can miss an edit saved just before it
+            result = await function(state, _decode(decoder, await request.read()))
+            # The shim parses nothing, so this header is how it tells the daemon from garbage.
+            return (
+                web.Response(text=result, headers={"Server": "routerd"}) if isinstance(result, str) else _json(result)
+            )
 
         return function
 

@@ -1,0 +1,61 @@
+"""Running Claude Code with the plugin for one launch, with nothing installed."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from routerd.claude import flags, plugin, settings
+from routerd.errors import UserError
+from routerd.home import Home
+
+FORWARDED = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
+
+
+def executable() -> str:
+    if found := shutil.which("claude"):
+        return found
+    raise UserError('`claude` is not on PATH. Install Claude Code, or try `routerctl explain "..."` without it.')
+
+
+def run(home: Home, arguments: Sequence[str], variables: Mapping[str, str]) -> int:
+    """Run the client to its end, and return its exit status as a shell would."""
+    plugin.write(home)
+    # A file, since the variables can hold the gateway's secret and a command line is public.
+    with tempfile.NamedTemporaryFile("w", dir=home.socket.parent, suffix=".json") as file:
+        json.dump(_settings(home, arguments, variables), file)
+        file.flush()
+        ours = ["--plugin-dir", str(home.plugin), "--settings", file.name]
+        client = subprocess.Popen(
+            [executable(), *ours, *flags.without(arguments, "--settings")], env=os.environ | variables
+        )
+        for sign in FORWARDED:
+            signal.signal(sign, lambda number, _: _forward(client, number))
+        status = client.wait()
+    return 128 - status if status < 0 else status
+
+
+def _forward(client: subprocess.Popen[bytes], number: int) -> None:
+    # The terminal sends Ctrl-C to both of us, and a second one would make the client quit.
+    typed = number == signal.SIGINT and os.isatty(0) and os.tcgetpgrp(0) == os.getpgrp()
+    if not typed:
+        client.send_signal(number)
+
+
+def _settings(home: Home, arguments: Sequence[str], variables: Mapping[str, str]) -> dict[str, Any]:
+    """The user's own --settings, with our status line and variables."""
+    given = flags.value(arguments, "--settings") or "{}"
+    chosen = settings.parse(given if given.lstrip().startswith("{") else Path(given).read_text("utf-8"), "--settings")
+    # A repository's status line is not wrapped: this would run it before the user had trusted the folder.
+    line = chosen.get("statusLine") or settings.effective(None).get("statusLine")
+    line = line if isinstance(line, dict) else {}
+    command = plugin.status_line(home, plugin.unwrapped(str(line.get("command", ""))))
+    return chosen | {
+        "statusLine": line | {"type": "command", "command": command},
+        "env": chosen.get("env", {}) | variables,
+    }

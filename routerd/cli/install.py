@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import click
+
+from routerd.cli import options
+from routerd.cli.output import say, show_diff
+from routerd.daemon import lifecycle
+from routerd.home import Home
+
+project = click.option("--project", is_flag=True, help="For this repository alone, not for the user.")
+
+
+@click.command("install")
+@project
+@options.path
+@options.dry_run
+def command(project: bool, path: Path, dry_run: bool) -> None:
+    """Route plain `claude` from now on.
+
+    Links the plugin into Claude Code's skills folder and adds a status line, around yours if you have one. Your
+    default model is not changed. It is safe to repeat.
+
+    \b
+    Example:
+      routerctl install --dry-run
+    """
+    import shutil
+
+    from routerd.claude import plugin
+    from routerd.claude.wiring import Wiring
+
+    home = Home()
+    wiring = Wiring(home, options.root(path) if project else None)
+    changes = wiring.install()
+    if dry_run:
+        show_diff("\n".join(map(str, changes)) or "Nothing would change.")
+        return
+    plugin.write(home)
+    lifecycle.start(home)
+    wiring.apply(changes)
+    for change in changes:
+        say(f"Changed {change.path}", dim=True)
+    where = f" in {wiring.root}, once Claude Code trusts that folder" if wiring.root else ""
+    say(f"Plain `claude` is {'now' if changes else 'already'} routed{where}. `routerctl uninstall` undoes this.")
+    if not shutil.which("claude"):
+        say("`claude` is not on PATH yet. routerd starts routing once Claude Code is installed.", colour="yellow")
