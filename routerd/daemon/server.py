@@ -13,6 +13,7 @@ from routerd import __version__, config
 from routerd.daemon import lock
 from routerd.daemon.app import application
 from routerd.daemon.state import State
+from routerd.dashboard.site import serving
 from routerd.home import Home
 
 LOG_BYTES, LOG_FILES = 2**20, 3
@@ -46,10 +47,11 @@ async def _serve(home: Home) -> None:
     runner = web.AppRunner(application(state), access_log=None, shutdown_timeout=SHUTDOWN_SECONDS)
     await runner.setup()
     try:
-        await web.UnixSite(runner, home.socket, backlog=BACKLOG).start()
-        home.socket.chmod(0o600)
-        log.info("routerd %s started", __version__)
-        await stopping.wait()
+        async with serving(state):
+            await web.UnixSite(runner, home.socket, backlog=BACKLOG).start()
+            home.socket.chmod(0o600)
+            log.info("routerd %s started", __version__)
+            await stopping.wait()
     finally:
         await runner.cleanup()
         await state.close()
