@@ -64,8 +64,10 @@ class Sessions:
 
     def current(self, id: str, agent: str | None = None) -> Route | None:
         conversation = self.find(id)
-        turn = conversation and (conversation.running.get(agent) if agent else conversation.last)
-        return turn.route if turn else None
+        if not conversation:
+            return None
+        turn = conversation.running.get(agent) if agent else conversation.last
+        return turn.route if turn and (turn.decision.basis != "untouched" or conversation.mode == "mod") else None
 
     def mode(self, id: str) -> str | None:
         return conversation.mode if (conversation := self.find(id)) else None

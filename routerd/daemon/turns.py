@@ -6,10 +6,11 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from routerd.code.root import find_root, head_commit, main_root
+from routerd.code.root import find_root, head_commit
 from routerd.daemon.conversation import Conversation, LiveTurn
 from routerd.daemon.state import State
 from routerd.ledger.records import Evidence, Overhead, Request, TurnEnded, TurnStarted
+from routerd.ledger.repository import repository_of
 from routerd.ledger.signs import EDIT_TOOLS, is_real_failure
 from routerd.routing.assessment import Assessment
 from routerd.routing.catalog import Catalog, plain_name
@@ -24,10 +25,6 @@ MAX_FILES_EDITED = 200
 SMALLEST_OVERHEAD_USD = 1e-6
 
 log = logging.getLogger(__name__)
-
-
-def repository_of(folder: Path) -> str:
-    return str(main_root(root) if (root := find_root(folder)) else folder)
 
 
 class Turns:

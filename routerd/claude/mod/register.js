@@ -8,6 +8,7 @@ const WAKE_EVERY_MS = 10_000
 const OUTBOX_LIMIT = 500
 const TEXT_LIMIT = 16_000
 const REFUSAL_MS = 50 // a refusal's stream ends at once; one that goes on is an answer or a retry
+const MAX_API_ERRORS = 2 // one may be a blip, and falling back rewrites the cache
 
 const client = { launch: crypto.randomUUID() }
 const turns = new Map() // by turn id: its text, and the daemon's latest reply
@@ -18,6 +19,8 @@ let adopted = null // --continue adopts the last routed model as the session's o
 let silent = false // the daemon failed during this turn, so nothing more waits for it
 let told = false
 let wokenAt = 0
+let off = false // `routerctl run` and `chat --once` have chosen the route, and record the turn themselves
+let apiErrors = 0
 
 const clip = (text = '', limit = TEXT_LIMIT) =>
   text.length > limit ? `${text.slice(0, limit / 2)}\n${text.slice(-limit / 2)}` : text
@@ -29,6 +32,7 @@ function note(type, fields) {
 }
 
 async function send($, question) {
+  if (off) return {}
   const notes = outbox.slice()
   const body = JSON.stringify({ client, notes, question })
   try {
@@ -61,7 +65,7 @@ async function flush($) {
 
 // Settings can hold keys, so only these few leave the client.
 async function describeClient($) {
-  const [variables, settings, level, haiku, sonnet, opus, gateway] = await Promise.all([
+  const [variables, settings, level, haiku, sonnet, opus, gateway, disabled] = await Promise.all([
     $.process.hookEnv(),
     $.settings.read(),
     $.env.get('CLAUDE_CODE_EFFORT_LEVEL'),
@@ -69,7 +73,11 @@ async function describeClient($) {
     $.env.get('ANTHROPIC_DEFAULT_SONNET_MODEL'),
     $.env.get('ANTHROPIC_DEFAULT_OPUS_MODEL'),
     $.env.get('ROUTERD_GATEWAY'),
+    $.env.get('ROUTERD_OFF'),
   ])
+  off = Boolean(disabled)
+  // Quiets the command hooks. It is a process id so that a client started from this one does not take it for its own.
+  await $.env.set('ROUTERD_MOD', variables.CLAUDE_PID)
   Object.assign(client, {
     pid: Number(variables.CLAUDE_PID),
     available_models: settings.availableModels,
@@ -106,7 +114,7 @@ async function openTurn($, e, turn) {
     const opinion = await consult($, turn.reply.consult).catch(() => '')
     turn.reply = await ask($, 'turn', { ...fields, opinion })
   }
-  if (turn.reply?.route) return
+  if (turn.reply?.route || off) return
   note('turn', { ...fields, missed: true })
   if (!told) $.ui.log("routing is off: the daemon did not answer, so your own model does. See `routerctl doctor`.")
   told = true
@@ -115,20 +123,26 @@ async function openTurn($, e, turn) {
 const own = e => ({ model: e.model, effort: typeof e.effort === 'string' ? e.effort : null })
 
 function routed(e, route) {
-  if (!route) return e.model === adopted?.to_model ? { ...e, model: adopted.from_model } : e
+  if (!route) return e.model === adopted?.to_model && !off ? { ...e, model: adopted.from_model } : e
   return { ...e, model: route.model, ...(route.effort && { effort: route.effort }) }
 }
 
 // Relays a response, or returns null, having shown nothing, if the API would not give one. Forwarding a
 // refusal would start the client's own fallback to an older model (2.1.358).
 async function* unlessRefused($, stream, signal) {
+  const errorsBefore = apiErrors
   let item = await stream.next()
   while (!item.done && item.value.kind === 'engine') {
-    const following = stream.next()
-    const soon = await Promise.race([following, $.clock.sleep(REFUSAL_MS)])
+    // A rate limit or an overload is retried inside the stream for minutes, and looking ahead would start a retry.
+    const following = apiErrors === errorsBefore ? stream.next() : null
+    const soon = following && (await Promise.race([following, $.clock.sleep(REFUSAL_MS)]))
     if (soon?.done && !soon.value.stopReason && !signal.aborted) return null
     yield item.value
-    item = await following
+    if (!following && apiErrors - errorsBefore >= MAX_API_ERRORS) {
+      await stream.return()
+      return null
+    }
+    item = await (following ?? stream.next())
   }
   for (; !item.done; item = await stream.next()) yield item.value
   return item.value
@@ -256,6 +270,11 @@ export function register(on) {
     }
     if (result.usage) note('answered', { ...about, index: e.index, effort: own(request).effort, tokens: result.usage })
     return result
+  })
+
+  on('session.append', { door: 'notice' }, ($, e, next) => {
+    if (e.message.name === 'api_error') apiErrors++
+    return next(e)
   })
 
   on('tool.call', async ($, e, next) => {

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from routerd.daemon.api.endpoint import endpoint
 from routerd.daemon.state import State
-from routerd.daemon.turns import repository_of
+from routerd.ledger.repository import repository_of
 from routerd.errors import UserError
 from routerd.routing import opinion, tags
 from routerd.routing.assessment import DEMANDS, Assessment
