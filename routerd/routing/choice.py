@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from routerd.routing.account import Account
+from routerd.routing.asked import asks_for_thought
 from routerd.routing.assessment import DEMANDS
 from routerd.routing.costs import Estimate, load_cost
 from routerd.routing.decision import Alternative, Decision
+from routerd.routing.facts import Prompt
 from routerd.routing.ladder import ABOVE_CEILING, HARD, Ladder, Rung
 from routerd.routing.policy import Policy
 from routerd.routing.route import Route
@@ -19,6 +21,7 @@ RISK_STAKES = 2.0  # added for a real edit to the riskiest code
 FAILURE_STAKES = 1.25
 QUOTA_RELIEF = 0.75  # the share of the stakes given up when no quota is left
 LIKELY = 0.5
+BARE_COMPLAINT = 30  # characters
 LARGE_CONTEXT = 80_000
 NEW_TASK_BELOW = 0.3
 KIND_WORDS = {"chat": "reply", "debug": "debugging", "docs": "docs work", "tests": "test work", "perf": "speed work"}
@@ -28,14 +31,21 @@ class Choice:
     """One turn's choice. `draft` is its decision so far: assessed and shifted, but not routed."""
 
     def __init__(
-        self, policy: Policy, ladder: Ladder, session: Session, account: Account, now: float, draft: Decision
+        self,
+        policy: Policy,
+        ladder: Ladder,
+        prompt: Prompt,
+        session: Session,
+        account: Account,
+        now: float,
+        draft: Decision,
     ) -> None:
         self._policy, self._ladder, self._session, self._account, self._now = policy, ladder, session, account, now
-        self._draft, self._assessment = draft, draft.assessment
+        self._prompt, self._draft, self._assessment = prompt, draft, draft.assessment
         self._failed = bool(ladder.last) and (session.failed or draft.assessment.reaction == "bad")
         self._critical = draft.facts.critical and exposure(draft.assessment) >= LIKELY
 
-    def make(self, sizes: Sequence[float], *, subagent: bool, thought: bool) -> Decision:
+    def make(self, sizes: Sequence[float]) -> Decision:
         stakes, reasons = self._stakes()
         estimate = Estimate(
             self._ladder,
@@ -45,9 +55,9 @@ class Choice:
             self._now,
             stakes=stakes,
             sizes=sizes,
-            last_turn=subagent,
+            last_turn=self._prompt.entry == "subagent",
         )
-        least, headline = self._least(thought)
+        least, headline = self._least()
         rungs = [replace(rung, excluded=self._excluded(rung, least, headline)) for rung in self._ladder.rungs]
         priced = {rung.route: estimate.of(rung) for rung in rungs}
         chosen = min((rung for rung in rungs if not rung.excluded), key=lambda rung: priced[rung.route].expected)
@@ -77,21 +87,29 @@ class Choice:
         reason = f"leans cheaper: {used:.0%} of the {window.replace('_', '-')} quota is used, ahead of its reset"
         return stakes * (1 - QUOTA_RELIEF * pressure), [reason]
 
-    def _least(self, thought: bool) -> tuple[Rung | None, str]:
+    def _least(self) -> tuple[Rung | None, str]:
         """The weakest rung that this turn may take, where something demands one."""
         ladder = self._ladder
         hard = self._assessment.demands[HARD] >= LIKELY
         top = max((rung for rung in ladder.open if not rung.reserve), key=lambda rung: rung.strength)
         demanded = []
         if self._failed and ladder.last:
-            # A complaint about easy work is seldom a lack of thought, so it does not draw on the reserve.
-            above = [rung for rung in ladder.above(ladder.last) if not rung.reserve or hard or self._session.failed]
-            demanded.append((above[0] if above else ladder.open[-1] if hard else top, "the last attempt failed"))
+            demanded.append((self._after_failure(ladder.last), "the last attempt failed"))
         if self._critical and hard and (reserve := [rung for rung in ladder.open if rung.reserve]):
             demanded.append((reserve[0], "hard work on critical code"))
-        if thought:
+        if self._prompt.entry == "typed" and asks_for_thought(self._prompt.text):
             demanded.append((top, "asked to think hard"))
         return max(demanded, key=lambda pair: pair[0].strength, default=(None, ""))
+
+    def _after_failure(self, last: Rung) -> Rung:
+        """One step up. Where there is none to take, the route holds."""
+        ladder = self._ladder
+        # A complaint that explains itself gives the same route something new to go on. A bare one does not.
+        bare = 0 < len(self._prompt.text.strip()) <= BARE_COMPLAINT
+        reserve = self._session.failed or bare or self._assessment.demands[HARD] >= LIKELY
+        above = [rung for rung in ladder.above(last) if reserve or not rung.reserve]
+        held = [rung for rung in ladder.open if rung.strength <= last.strength]
+        return above[0] if above else held[-1] if held else ladder.open[0]
 
     @staticmethod
     def _excluded(rung: Rung, least: Rung | None, why: str) -> str:

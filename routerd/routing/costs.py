@@ -9,7 +9,7 @@ from routerd.routing.assessment import Assessment
 from routerd.routing.catalog import Model
 from routerd.routing.decision import Alternative
 from routerd.routing.ladder import HARD, Ladder, Rung
-from routerd.routing.session import FIVE_MINUTES, Cache, Session
+from routerd.routing.session import FIVE_MINUTES, LOOKBACK_REQUESTS, Cache, Session
 from routerd.routing.usage import Price
 
 
@@ -32,13 +32,20 @@ SIZES = (
     Size(14.7, 340_000, 27_000, 11_400),
     Size(17.0, 1_000_000, 45_000, 19_000),
 )
-SHORT_TURN = (0.88, 0.68, 0.38, 0.54)  # the share that end soon enough for another model's cache to be found again
 REDO_CHANCE = (0, 1 / 3, 1, 1)  # by how many levels the route fell short
-WORK_TRUST = 0.7
-SHORTFALL_USD = (0.0, 1.0, 4.0, 4.0)
-HARD_MISS_USD = 4.0
-COMEBACK = (0.6, 0.6, 0.4, 0.0)  # by the highest demand that a model serves: the chance that the session outgrows it
-STAYS_WARM = {True: 0.75, False: 0.95}
+WORK_TRUST = 0.74  # work factors come from benchmarks of older models, so a choice should also pay at equal tokens
+
+# What falling short costs the user, beyond the second attempt. Their time is worth the same in a small turn as in a
+# large one, so these are flat sums, which the dial scales.
+SHORT_USD = 0.7
+FAR_SHORT_USD = 1.5  # more, for two levels or three
+HARD_MISS_USD = 1.3  # more, for hard work
+STRAY_HARD = 0.03  # plain requests keep up to this chance of being hard, which would buy them all the top effort
+
+# By the highest demand that a model serves: the chance that the session goes on to need the strongest one.
+COMEBACK = (0.46, 0.46, 0.33, 0.0)
+# The share of prompts that come within five minutes and within the hour. Past that, any model starts cold.
+WITHIN_FIVE_MINUTES, WITHIN_THE_HOUR = 0.75, 0.95
 
 
 def write_price(price: Price, cache_seconds: int) -> float:
@@ -83,13 +90,14 @@ class Estimate:
     ) -> None:
         self._assessment, self._session, self._account, self._now = assessment, session, account, now
         self._stakes, self._last_turn = stakes, last_turn
-        self._sizes = [size.scaled(factor) for size, factor in zip(SIZES, sizes, strict=True)]
+        self._sizes = [size.scaled(factor * assessment.size) for size, factor in zip(SIZES, sizes, strict=True)]
         self._caches: dict[str, Cache] = {
             model.id: cache
             for name, cache in sorted(session.readable(now).items(), key=lambda item: item[1].at)
             if (model := ladder.catalog.find(name))
         }
-        self._top = max(ladder.open, key=lambda rung: rung.strength).model  # where hard work and second attempts go
+        self._open = ladder.open
+        self._top = self._open[-1].model  # where hard work and second attempts go
         context, seconds = session.context, session.cache_seconds
         self._redo = [
             load_cost(self._top, context, context, seconds) + work_cost(self._top, context, size, seconds)
@@ -110,15 +118,23 @@ class Estimate:
     def of(self, rung: Rung) -> Alternative:
         context, seconds = self._session.context, self._session.cache_seconds
         turn = load_cost(rung.model, context, self.cached(rung), seconds)
-        penalty = 0.0
         for demand, chance in enumerate(self._assessment.demands):
             factor = 1 + WORK_TRUST * (rung.model.work_factor(rung.route.effort, demand) - 1)
             turn += chance * factor * work_cost(rung.model, context, self._sizes[demand], seconds)
-            if (short := demand - rung.serves) > 0:
-                worth = SHORTFALL_USD[short] + (HARD_MISS_USD if demand == HARD else 0)
-                penalty += chance * (REDO_CHANCE[short] * self._redo[demand] + self._stakes * worth)
-        too_weak = self._assessment.above(rung.serves)
-        return Alternative(rung.route, rung.serves, turn, self._comeback(rung.model), too_weak, penalty, rung.excluded)
+        too_weak, comeback = self._assessment.above(rung.serves), self._comeback(rung.model)
+        return Alternative(rung.route, rung.serves, turn, comeback, too_weak, self._penalty(rung.serves), rung.excluded)
+
+    def _penalty(self, serves: int) -> float:
+        if serves == HARD:
+            return 0.0
+        chances = self._assessment.demands
+        redo = sum(chances[d] * REDO_CHANCE[d - serves] * self._redo[d] for d in range(serves + 1, HARD + 1))
+        trouble = (
+            SHORT_USD * sum(chances[serves + 1 : HARD])
+            + (SHORT_USD + HARD_MISS_USD) * max(chances[HARD] - STRAY_HARD, 0)
+            + FAR_SHORT_USD * self._assessment.above(serves + 1)
+        )
+        return redo + self._stakes * trouble
 
     def _comeback(self, model: Model) -> float:
         """What a later turn on the strongest model will have to write to its cache, because this turn ran elsewhere."""
@@ -127,10 +143,12 @@ class Estimate:
         context, seconds = self._session.context, self._session.cache_seconds
         cache = self._caches.get(self._top.id)
         kept = min(cache.tokens, context) * (1 - self._account.return_misses.rate(self._now)) if cache else 0.0
-        kept *= 1 - (cache.requests_since if cache else 0) / 7
-        lost = sum(
-            chance * (context + size.growth - short * kept)
-            for chance, size, short in zip(self._assessment.demands, self._sizes, SHORT_TURN, strict=True)
-        )
+        room = LOOKBACK_REQUESTS - (cache.requests_since if cache else 0)
+        lost = 0.0
+        for chance, size in zip(self._assessment.demands, self._sizes, strict=True):
+            # The old entry is found only if this turn is short. Lengths are close to geometric.
+            found = 1 - (size.requests / (size.requests + 1)) ** room
+            lost += chance * (context + size.growth - found * kept)
         rewrite = load_cost(self._top, lost, 0, seconds) - load_cost(self._top, lost, lost, seconds)
-        return COMEBACK[max(model.ability)] * STAYS_WARM[seconds <= FIVE_MINUTES] * rewrite
+        serves = max((rung.serves for rung in self._open if rung.model is model), default=0)
+        return COMEBACK[serves] * (WITHIN_FIVE_MINUTES if seconds <= FIVE_MINUTES else WITHIN_THE_HOUR) * rewrite

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from routerd.routing import shifts
 from routerd.routing.account import Account
-from routerd.routing.asked import asks_for_thought, model_asked_for
+from routerd.routing.asked import model_asked_for
 from routerd.routing.assessment import Assessment, PastTurn
 from routerd.routing.catalog import Catalog
 from routerd.routing.choice import Choice
@@ -81,9 +81,7 @@ class Router:
             return _because(plain, f"routerd has no price for {session.default.model}")
         if not ladder.open:
             return _because(plain, "no route on the ladder is available")
-        choice = Choice(self.policy, ladder, session, account, now, plain)
-        thought = prompt.entry == "typed" and asks_for_thought(prompt.text)
-        return choice.make(experience.sizes, subagent=prompt.entry == "subagent", thought=thought)
+        return Choice(self.policy, ladder, prompt, session, account, now, plain).make(experience.sizes)
 
     def preview(
         self,

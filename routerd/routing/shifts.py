@@ -14,7 +14,7 @@ from routerd.routing.facts import CodeFacts, Prompt
 EXPOSURE = {"chat": 0.0, "chore": 0.0, "docs": 0.0, "question": 0.0, "tests": 0.3, "tweak": 0.4}
 RISK_LOG_ODDS = 1.2
 HARD_TERM_LOG_ODDS = 1.5
-SEARCH_LOG_ODDS = -2.0
+SEARCH_LOG_ODDS = (-1.0, -3.0, -6.0)  # a search takes on the words of the hard task that it serves
 SEARCH_AGENTS = ("explore", "claude-code-guide", "statusline-setup")
 UNSURE_BELOW = 0.55
 OPINION_WEIGHT = 0.5
@@ -43,7 +43,7 @@ def apply(
         code += HARD_TERM_LOG_ODDS * edit
         reasons.append(f'"{facts.hard_term}" is a hard term in this repository')
     if prompt.agent_type.lower() in SEARCH_AGENTS:
-        everywhere += SEARCH_LOG_ODDS
+        assessment, code = shifted(assessment, SEARCH_LOG_ODDS), 0.0
         reasons.append(f"{prompt.agent_type} agents look things up, and change no code")
     for subject, shift in (
         ("work in this repository", experience.repository),
