@@ -85,6 +85,7 @@ class Line(Struct, rename="camel", gc=False):
     timestamp: datetime | None = None
     session_id: str = ""
     agent_id: str | None = None
+    attribution_agent: str | None = None  # a subagent's type
     cwd: str = ""
     message: Message | str | None = None
     effort: str | int | None = None

@@ -25,6 +25,7 @@ from routerd.routing.usage import Usage
 MAX_LINE_BYTES = 64 << 20
 OUTPUT_HEAD, OUTPUT_TAIL = 600, 4000  # the characters kept of a command's output
 REPLY_TAIL = 1000
+YEARS = range(2000, 3000)
 
 _COMMAND = re.compile(
     r"<command-name>(.{0,200}?)</command-name>(?:.{0,500}?<command-args>(.*)</command-args>)?", re.DOTALL
@@ -57,6 +58,7 @@ class Exchange(Struct):
     folder: str
     prompt: str = ""
     entry: Literal["typed", "slash", "notification", "subagent"] = "notification"
+    agent_type: str = ""
     has_image: bool = False
     copied: bool = False  # a fork brought it over from another session
     chose_route: bool = False  # the user ran /model or /effort just before
@@ -124,7 +126,7 @@ class Transcript:
                     return self._open.pop(agent)
         elif line.type not in ("user", "assistant"):
             self.skipped["unknown"] += not line.type.startswith("api-request")
-        elif not line.timestamp or not isinstance(line.message, Message):
+        elif not line.timestamp or line.timestamp.year not in YEARS or not isinstance(line.message, Message):
             self.skipped["older"] += 1
         elif line.type == "user":
             self._user(line, line.message, line.timestamp.timestamp(), agent)
@@ -172,7 +174,7 @@ class Transcript:
         if not exchange or (agent in self._asked and message.id not in exchange.responses):
             asked = self._asked.pop(agent, None)
             exchange = self._open[agent] = asked or self._begin(line, "", at, agent)
-            exchange.id = exchange.id or message.id
+            exchange.id, exchange.agent_type = exchange.id or message.id, line.attribution_agent or ""
             exchange.chose_route, self._chose_route = self._chose_route, False
         earlier = exchange.responses.get(message.id)
         # A response has a line for each content block, and only the last may have its final size.

@@ -13,6 +13,7 @@ from routerd.errors import UserError
 from routerd.home import Home, bundled
 
 BUSY_SECONDS = 1.0  # how long one attempt waits for another process's lock
+CHECKPOINTS = 5  # attempts to empty the log, which readers can hold up
 COMMAND_BUSY_SECONDS = 30.0
 MAX_LOG_BYTES = 8 << 20  # what the write-ahead log shrinks back to
 
@@ -23,6 +24,7 @@ class Database:
         self._home = home
         if not home.ledger.exists():
             home.ledger.touch(mode=0o600)  # SQLite gives its side files the same mode
+        self._inode = home.ledger.stat().st_ino
         self._engine = create_engine(
             URL.create("sqlite", database=str(home.ledger)),
             connect_args={"timeout": busy_seconds, "isolation_level": None},  # transactions are begun below
@@ -53,7 +55,15 @@ class Database:
         """Rewrite the file and empty its log. False if a reader is in the way."""
         with self._engine.connect() as connection:
             connection.exec_driver_sql("VACUUM")
-            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            attempts = (connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)") for _ in range(CHECKPOINTS))
+            return any(not busy.scalar() for busy in attempts)
+
+    def is_gone(self) -> bool:
+        """Whether the file has been deleted or replaced since it was opened."""
+        try:
+            return self._home.ledger.stat().st_ino != self._inode
+        except OSError:
+            return True
 
     def close(self) -> None:
         self._engine.dispose()

@@ -120,7 +120,7 @@ def _prompts(connection: Connection, rows: Sequence[Any]) -> dict[str, str]:
     found: dict[str, str] = {}
     for session, own in sessions.items():
         stored = select(tables.prompts.c.turn, tables.prompts.c.text).join(turns, turns.c.id == tables.prompts.c.turn)
-        found |= connection.execute(stored.where(turns.c.session == session)).tuples().all()
+        found |= {row.turn: row.text for row in connection.execute(stored.where(turns.c.session == session))}
         for path in _transcripts(connection, session, subagents=any(row["agent"] for row in own)):
             with suppress(OSError):
                 for exchange in Transcript(path).read():

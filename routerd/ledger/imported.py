@@ -43,7 +43,9 @@ def read_session(files: Sequence[Path], catalog: Catalog, assessor: Assessor, pr
                 turn = _started(exchange, redact(exchange.prompt) if exchange.at >= prompts_since else None)
                 if exchange.agent:
                     before = bisect_right(mains, exchange.at, key=lambda main: main.at)
-                    turn = replace(turn, parent=mains[before - 1].id if before else None)
+                    prompt = Prompt(exchange.prompt, "subagent", agent_type=exchange.agent_type)
+                    assessment = assessor.assess(prompt, (), context_tokens=0, gap_s=None)
+                    turn = replace(turn, parent=mains[before - 1].id if before else None, assessment=assessment)
                 else:
                     turn = replace(turn, assessment=thread.assess(exchange))
                     session.records += thread.follow(exchange, turn.assessment)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 GATHER_SECONDS = 0.25  # records that arrive within this time share a transaction
 RETRY_SECONDS = 2.0
 FLUSH_SECONDS = 10.0
-COMPACT_ATTEMPTS = 3
+EXPIRY_SLACK_SECONDS = 3600  # so that prompts expire in batches
 BATCH_BYTES = 256 << 10
 
 log = logging.getLogger(__name__)
@@ -90,48 +90,44 @@ class Ledger:
         """Records that queries may not see yet. Call it before querying, so that none falls between the two."""
         return self._spool.read(0)[0]
 
-    @property
-    def database(self) -> "Database":
-        with self._changed:
-            self._changed.wait_for(lambda: self._database or self._done, FLUSH_SECONDS)
-        if not self._database:
-            raise UserError(self.problem or "the ledger is still being opened. Try again in a moment.")
-        return self._database
-
     @contextmanager
     def reading(self) -> "Iterator[Connection]":
         """A connection for queries. Use it in a thread, after `flush` if the last moment's records matter."""
-        with self._explained(), self.database.reading() as connection:
+        with self._opened() as database, database.reading() as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> "Iterator[Connection]":
         """A transaction, for what is not a record. Use it in a thread."""
-        with self._explained(), self.database.writing() as connection:
+        with self._opened() as database, database.writing() as connection:
             yield connection
         self.revision += 1
 
     def compact(self) -> None:
         """Leave nothing that was deleted in the database's free pages or its write-ahead log."""
-        with self._explained():
-            if not any(self.database.compact() for _ in range(COMPACT_ATTEMPTS)):
+        with self._opened() as database:
+            if not database.compact():
                 raise UserError(
                     f"the rows are gone, but a program that is reading {self.home.ledger} keeps traces of them "
                     "in its log. Close it, and run this again."
                 )
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _opened(self) -> "Iterator[Database]":
         from sqlalchemy.exc import DatabaseError
 
         from routerd.ledger.database import explain, is_corruption
 
+        with self._changed:
+            self._changed.wait_for(lambda: self._database or self._trouble, FLUSH_SECONDS)
+            database = self._database
+        if not database:
+            raise UserError(self.problem or "the ledger is still being opened. Try again in a moment.")
         try:
-            yield
+            yield database
         except DatabaseError as error:
-            if is_corruption(error):
-                self._set_aside()
-            raise UserError(self._lost if is_corruption(error) else explain(self.home, error)) from error
+            moved = is_corruption(error) and self._set_aside(database)
+            raise UserError(self._lost if moved else explain(self.home, error)) from error
 
     def _ask(self, *, hurry: bool = False) -> int:
         with self._changed:
@@ -141,76 +137,87 @@ class Ledger:
             return self._asked
 
     def _run(self) -> None:
-        closing = False
+        closing, again = False, None
         while not closing:
             with self._changed:
-                waiting = self._trouble and self._database
-                self._changed.wait_for(lambda: self._asked > self._done, RETRY_SECONDS if waiting else None)
+                self._changed.wait_for(lambda: self._asked > self._done, again)
                 self._changed.wait_for(lambda: self._hurry, RETRY_SECONDS if self._trouble else GATHER_SECONDS)
                 asked, closing, self._hurry = self._asked, self._closing, False
-            self._attempt()
+            again = self._attempt()
             with self._changed:
                 self._done = asked
                 self._changed.notify_all()
         if self._database:
             self._database.close()
 
-    def _attempt(self) -> None:
+    def _attempt(self) -> float | None:
+        """One pass of the writer. Returns the seconds until another is due, if one is."""
         # SQLAlchemy is imported here, so that the daemon's first decision does not wait for it.
         from routerd.ledger.database import explain, is_corruption
 
+        database = self._database if self._database and not self._database.is_gone() else None
         try:
-            self._write()
-            self._trouble = ""
+            database = database or self._open()
+            again = self._write(database)
         except Exception as error:
-            if is_corruption(error) and self._set_aside():
+            if is_corruption(error) and self._set_aside(database):
                 return self._attempt()
-            trouble = explain(self.home, error)
+            trouble, refused = explain(self.home, error), isinstance(error, UserError)
             if trouble != self._trouble:
-                log.error("The ledger is not being written: %s", trouble, exc_info=not isinstance(error, UserError))
+                log.error("The ledger is not being written: %s", trouble, exc_info=not refused)
             self._trouble = trouble
-        return None
+            return None if refused else 0
+        self._trouble = ""
+        return again
 
-    def _write(self) -> None:
-        from routerd.ledger import facts, purge, summaries
+    def _open(self) -> "Database":
         from routerd.ledger.database import Database
 
-        if not self._database:
-            database = Database(self.home)
-            with self._changed:
-                self._database = database
-                self._changed.notify_all()
-        database, catalog = self._database, self.catalog
-        expiry = time.time() - self.settings.prompt_days * 86400
-        with database.reading() as connection:
-            busy = summaries.are_behind(connection, catalog) or purge.has_prompts(connection, before=expiry)
-        backlog = self._spool.size() - self._committed
-        while backlog > 0 or (busy and not self._closing):
+        if gone := self._database:
+            self._database = None
+            gone.close()
+        database = Database(self.home)
+        with self._changed:
+            self._database = database
+            self._changed.notify_all()
+        self.revision += 1
+        return database
+
+    def _write(self, database: "Database") -> float | None:
+        """Returns the seconds until a stored prompt expires."""
+        from routerd.ledger import facts, purge, summaries
+
+        catalog, expiry = self.catalog, time.time() - self.settings.prompt_days * 86400
+        backlog = self._spool.size() - self._committed  # what comes later has asked for a pass of its own
+        while True:
+            with database.reading() as connection:
+                oldest = purge.oldest_prompt(connection)
+                behind = summaries.are_behind(connection, catalog) or (oldest is not None and oldest < expiry)
+            if backlog <= 0 and (self._closing or not behind):
+                return oldest and oldest - expiry + EXPIRY_SLACK_SECONDS
             records, offset = self._spool.read(self._committed, BATCH_BYTES)
             with database.writing() as connection:
                 facts.add(connection, records)
                 purge.delete_prompts(connection, before=expiry)
-                busy = summaries.catch_up(connection, catalog)
+                summaries.catch_up(connection, catalog)
             backlog = backlog - (offset - self._committed) if offset > self._committed else 0
             self._committed = self._spool.release(offset)
             self.revision += 1
 
-    def _set_aside(self) -> bool:
+    def _set_aside(self, corrupt: "Database | None") -> bool:
         from routerd.ledger.database import set_aside
 
         with self._changed:
-            database, self._database = self._database, None
+            if corrupt and corrupt.is_gone():  # another thread found it first
+                return True
             try:
                 aside = set_aside(self.home)
             except OSError:
                 return False
-            finally:
-                if database:
-                    database.close()
-        self._lost = (
-            f"the ledger was corrupt, so it was moved to {aside} and a new one begun. "
-            "Run `routerctl import` to restore what Claude Code's transcripts still hold."
-        )
+            self._lost = (
+                f"the ledger was corrupt, so it was moved to {aside} and a new one begun. "
+                "Run `routerctl import` to restore what Claude Code's transcripts still hold."
+            )
         log.error("%s", self._lost)
-        self._ask()
+        self._ask(hurry=True)
         return True

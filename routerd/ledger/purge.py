@@ -54,8 +54,8 @@ def _delete_the_rest(connection: Connection, before: float) -> None:
         connection.execute(delete(tables.marks))
 
 
-def has_prompts(connection: Connection, *, before: float) -> bool:
-    return connection.scalar(select(prompts.c.turn).where(prompts.c.at < before).limit(1)) is not None
+def oldest_prompt(connection: Connection) -> float | None:
+    return connection.scalar(select(func.min(prompts.c.at)))
 
 
 def delete_prompts(connection: Connection, *, before: float) -> None:

@@ -19,7 +19,8 @@ PATTERNS = (
     (r"(?i)(?P<keep>\b(?:bearer|authorization: ?basic) )[\w.~+/=-]{8,}", "Authorization: Bearer hunter2hunter2"),
     (r"(?i)(?P<keep>\bcookie: ).+", "Cookie: session=hunter2"),
     (
-        rf"""(?i)(?P<keep>{_SECRET_NAME}\w{{0,20}}["']? {{0,3}}(?:=>|[:=]) {{0,3}})(?:"[^"\n]*"|'[^'\n]*'|\S+)""",
+        rf"""(?i)(?P<keep>{_SECRET_NAME}\w{{0,20}}["']? {{0,3}}[:=]>?+ {{0,3}})"""
+        r"""(?!\[redacted])(?:"[^"\n]*"|'[^'\n]*'|\S+)""",
         '{"token": "a hunter2"}',
     ),
     (rf"(?i)(?P<keep>--[\w-]{{0,20}}{_SECRET_NAME} |\b(?:password|passphrase) is )\S+", "--password hunter2"),

@@ -19,6 +19,13 @@ USUAL_DEMAND = 1  # for a turn that was never assessed
 TINY_REQUESTS, TINY_OUTPUT = 2, 300  # work this small, with no edit, did not need a strong route
 STRONG = 2
 
+_SAVED = ("saved", "saved_adjusted")
+_FIXED = ("sonnet", "sonnet_adjusted", "opus", "opus_adjusted")
+_COPIED = (
+    *("id", "at", "until", "session", "repository", "source", "entry"),
+    *("basis", "kind", "area", "parent", "ending", "demand"),
+)
+
 Summary = dict[str, Any]  # by the columns of `summaries`; a measure that is left out is 0
 
 
@@ -115,7 +122,7 @@ def _summary(turn: Turn, catalog: Catalog, conversation: Conversation, parent: S
         "misroute": None,
         "cost_overhead": turn.overhead,
     }
-    for name in ("cost", "sonnet", "sonnet_adjusted", "opus", "opus_adjusted"):
+    for name in ("cost", *_FIXED):
         row[name] = row.get(name, 0) + turn.overhead
     if turn.source == "shadow":
         # Without routerd this would never have run. If it passed, the turn that it repeats had too strong a route.
@@ -128,29 +135,16 @@ def _summary(turn: Turn, catalog: Catalog, conversation: Conversation, parent: S
         return _wasted(row, row["cost"] - turn.overhead) | {"redone": 1, "misroute": "too weak"}
     if weaker and parent.get("outcome") == "bad":
         return _wasted(row, row["cost"])
-    if turn.escalated:
-        row["misroute"] = "too weak"
+    if turn.escalated:  # the steps before the move may have been for nothing, so they are not claimed
+        row |= {name: min(row.get(name, 0), 0) for name in _SAVED} | {"misroute": "too weak"}
     elif turn.basis == "routed" and turn.source != "hooks" and _was_tiny(turn, legs, row):
         row["misroute"] = "too strong"
     return row
 
 
-_COPIED = (
-    *("id", "at", "until", "session", "repository", "source", "entry"),
-    *("basis", "kind", "area", "parent", "ending", "demand"),
-)
-
-
 def _wasted(row: Summary, cost: float) -> Summary:
     """Work that only routerd's choice brought about: no other history pays for it."""
-    return row | {
-        "saved": -cost,
-        "saved_adjusted": -cost,
-        "sonnet": 0,
-        "sonnet_adjusted": 0,
-        "opus": 0,
-        "opus_adjusted": 0,
-    }
+    return row | dict.fromkeys(_SAVED, -cost) | dict.fromkeys(_FIXED, row["cost"] - cost)
 
 
 def _was_tiny(turn: Turn, legs: Sequence[Leg], row: Summary) -> bool:
@@ -176,6 +170,6 @@ def _judge_switches(rows: Sequence[Summary]) -> None:
             stay = list(takewhile(lambda each: each["route"].partition("/")[0] == model, following))  # noqa: B023
             over = len(stay) < len(following) or len(following) == PAYBACK_TURNS
             back = sum(each.get("cost_switches", 0) for each in following[len(stay) : len(stay) + 1])
-            best = max(sum(each.get(name, 0) for each in stay) for name in ("saved", "saved_adjusted"))
+            best = max(sum(each.get(name, 0) for each in stay) for name in _SAVED)
             if over and best < back and model != row["default_route"].partition("/")[0]:
                 row["misroute"] = "switch did not pay"

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import msgspec
 
-from routerd.ledger.records import Record
+from routerd.ledger.records import Overhead, Record, Request, TurnEnded, TurnStarted
 
 MAX_BYTES = 256 << 20  # reached only when the database has refused records for months
 MAX_RECORD_BYTES = 1 << 20
+MAX_NUMBER = 10**11  # as seconds, tokens or dollars
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +51,9 @@ class Spool:
         records: list[Record] = []
         for line in filter(bytes.strip, lines):
             try:
-                records.append(msgspec.convert(json.loads(line), Record))
+                records.append(_sound(msgspec.convert(json.loads(line), Record)))
             except ValueError as error:
-                log.warning("Skipped a torn record in %s: %s", self._path, error)
+                log.warning("Skipped a torn or unsound record in %s: %s", self._path, error)
         return records, start + sum(map(len, lines))
 
     def release(self, committed: int) -> int:
@@ -62,3 +63,20 @@ class Spool:
                 return committed
             self._path.unlink(missing_ok=True)
             return 0
+
+
+def _sound(record: Record) -> Record:
+    """One number that SQLite or the calendar refuses would hold up every record behind it."""
+    numbers: tuple[float, ...] = ()
+    match record:
+        case TurnStarted():
+            numbers = (record.context_tokens,)
+        case Request():
+            numbers = msgspec.structs.astuple(record.usage)
+        case Overhead():
+            numbers = (record.usd,)
+        case TurnEnded():
+            numbers = (record.tool_calls, record.tool_errors)
+    if not all(0 <= number <= MAX_NUMBER for number in (record.at, *numbers)):
+        raise ValueError("a number is out of range")
+    return record

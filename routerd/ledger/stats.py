@@ -158,7 +158,7 @@ _MISROUTED = text("misroute IS NOT NULL")  # spelt as in the partial index
 
 def misroute_counts(connection: Connection, scope: Scope) -> dict[str, int]:
     query = select(summaries.c.misroute, func.count()).where(_MISROUTED, *scope.of_summaries())
-    return dict(connection.execute(query.group_by(summaries.c.misroute)).tuples().all())
+    return {row[0]: row[1] for row in connection.execute(query.group_by(summaries.c.misroute))}
 
 
 def misroutes(connection: Connection, scope: Scope, limit: int, cause: str | None = None) -> list[Misroute]:

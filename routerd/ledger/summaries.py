@@ -13,13 +13,13 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, select
 
-from routerd import __version__
 from routerd.ledger import facts, marks, tables
 from routerd.ledger.costs import LOOKBACK_REQUESTS
 from routerd.ledger.records import Evidence
 from routerd.ledger.session import PAYBACK_TURNS, Turn, summarise
 from routerd.routing.catalog import Catalog
 
+RECKONING = 1  # raise it when summaries are worked out differently, and every ledger works them out again
 SLICE_SECONDS = 0.2  # after this long a transaction takes on no more sessions
 
 _TURNS = """
@@ -121,5 +121,4 @@ def _prices_changed(connection: Connection, catalog: Catalog) -> bool:
 
 
 def _fingerprint(catalog: Catalog) -> str:
-    """A release may bring new prices or a better reckoning, and the user's own models are among the names."""
-    return f"{__version__} {zlib.crc32(repr([(name, catalog.find(name)) for name in catalog.names]).encode()):08x}"
+    return f"{RECKONING} {zlib.crc32(repr(vars(catalog)).encode()):08x}"
