@@ -16,9 +16,8 @@ from routerd.routing.route import Route
 from routerd.routing.session import OPENING_TOKENS, Session
 from routerd.routing.shifts import exposure
 
-STAKES = {"economy": 0.4, "balanced": 1.0, "quality": 3.0}  # what each dial makes of falling short
+STAKES = {"economy": 0.65, "balanced": 1.0, "quality": 2.5}  # what each dial makes of falling short
 RISK_STAKES = 2.0  # added for a real edit to the riskiest code
-FAILURE_STAKES = 1.25
 QUOTA_RELIEF = 0.75  # the share of the stakes given up when no quota is left
 LIKELY = 0.5
 BARE_COMPLAINT = 30  # characters
@@ -78,8 +77,6 @@ class Choice:
 
     def _stakes(self) -> tuple[float, list[str]]:
         stakes = STAKES[self._policy.dial] * (1 + RISK_STAKES * self._draft.facts.risk * exposure(self._assessment))
-        if self._failed:
-            stakes *= FAILURE_STAKES
         pressure, window = self._account.pressure(self._now)
         if not pressure or self._critical:
             return stakes, []

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from routerd.routing.assessment import DEMANDS
-from routerd.routing.catalog import Catalog, Model
+from routerd.routing.catalog import Catalog, Model, plain_name
 from routerd.routing.costs import REDO_CHANCE, Size, load_cost, work_cost
 from routerd.routing.decision import Decision
 from routerd.routing.ladder import HARD
@@ -125,7 +125,7 @@ def _outcome(
     catalog: Catalog, simulation: Simulation, turn: RecordedTurn, model: Model, route: Route, chances: Sequence[float]
 ) -> Outcome:
     context, seconds = simulation.session.context, turn.cache_seconds
-    cache = simulation.session.caches.get(model.id.lower())
+    cache = simulation.session.caches.get(plain_name(model.id))
     changed = cache and cache.effort != route.effort and not model.effort_keeps_cache
     load = load_cost(model, context, cache.tokens if cache and not changed else 0, seconds)
     reread = max(turn.cache_read_tokens - turn.first_call_cache_read, 0)
