@@ -14,7 +14,7 @@ class Plan(Struct, frozen=True):
     daemon_socket: str
 
 
-class Conversation(Struct, frozen=True):
+class Question(Struct, frozen=True):
     session_id: str
     agent_id: str | None = None
 

@@ -5,6 +5,7 @@ import importlib
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import suppress
+from types import ModuleType
 
 import aiohttp
 from yarl import URL
@@ -21,6 +22,7 @@ from routerd.routing.catalog import Model
 MAX_ERROR_BYTES = 2**16
 MAX_LINE_BYTES = 2**25
 LINGER_SECONDS = 0.05  # for the end of the body, without which the connection cannot be used again
+TOO_LONG = "prompt is too long"  # these words make the client compact the conversation
 END_OF_STREAM = b"[DONE]"
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
@@ -31,6 +33,7 @@ class Provider:
         self.target = target
         self.reasoning = Reasoning()
         self.settings = settings
+        self.openai: ModuleType | None = None
         self.key = os.environ.get(settings.api_key_env or "", "").strip()
         self.label = f"{target.name} (provider {target.provider}, at {URL(settings.base_url).authority})"
         self.headers = {"content-type": "application/json", "user-agent": f"routerd/{__version__}"}
@@ -39,10 +42,6 @@ class Provider:
         base = settings.base_url.rstrip("/")
         if settings.api == "openai":
             self.url = f"{base}/chat/completions"
-            # Imported meanwhile, so that neither the launch nor the first request waits for it.
-            self.openai = asyncio.get_running_loop().run_in_executor(
-                None, importlib.import_module, "routerd.gateway.openai"
-            )
         else:
             self.url = f"{base.removesuffix('/v1')}/v1/messages"
             self.headers |= {"anthropic-version": "2023-06-01"} | ({"x-api-key": self.key} if self.key else {})
@@ -52,12 +51,13 @@ class Provider:
         settings = self.settings
         if settings.api_key_env and not (self.key and self.key.isprintable()):
             raise Failure(f"{self.label} needs its key. Export {settings.api_key_env} and start the gateway again")
-        openai = await self.openai if settings.api == "openai" else None
+        openai = await self._translator()
         try:
             request = portable.rebuilt(body, self.target, effort, self.reasoning.recall)
             data = encoded(openai.request(request) if openai else request)
         except MALFORMED as error:
             raise Failure(f"this is not a Messages request that {self.label} can take ({_name(error)})") from None
+        self._check_window(request, len(data))
         stream = openai.Stream() if openai else _Native()
         try:
             async with self.session.post(
@@ -92,6 +92,19 @@ class Provider:
         if not reply.finished:
             raise Failure(f"{self.label} broke off its reply. Send the prompt again, or tag another model")
 
+    async def _translator(self) -> ModuleType | None:
+        """Imported at its first use and off the loop, so that neither the launch nor other streams wait for it."""
+        if self.settings.api == "openai" and not self.openai:
+            self.openai = await asyncio.to_thread(importlib.import_module, "routerd.gateway.openai")
+        return self.openai
+
+    def _check_window(self, request: Json, size: int) -> None:
+        """The client takes an unknown model to hold a million tokens, and some servers cut a prompt without a word."""
+        window = self.target.window
+        if size > window * portable.CHARACTERS_PER_TOKEN and (tokens := portable.estimated_tokens(request)) > window:
+            remedy = f"If it holds more, raise window under [models.{self.target.name}]"
+            raise Failure(f"{TOO_LONG}: {tokens} tokens > {window} maximum for {self.label}. {remedy}", 400)
+
     def _parse(self, payload: bytes) -> Json:
         event: Json = decoded(payload)
         if event.get("error"):
@@ -104,7 +117,7 @@ class Provider:
             # A provider that says when to come back is obeyed; one that is out of credit is not asked again.
             return Failure(said, 429, {"retry-after": retry_after} if retry_after else None)
         if OVERFLOW.search(words):
-            return Failure(f"prompt is too long. {said}", 400)  # these words make the client compact
+            return Failure(f"{TOO_LONG}. {said}", 400)
         if status in (401, 403):
             return Failure(f"{said}. Check its key, which api_key_env names under [providers.{self.target.provider}]")
         if status == 404:

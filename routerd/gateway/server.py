@@ -71,7 +71,7 @@ class Gateway:
             if endpoint == COUNT_TOKENS:
                 return web.json_response({"input_tokens": portable.estimated_tokens(fields)})
             return await target.respond(request, fields, route.effort if route else None)
-        if model != named and (renamed := await body.naming(model)):
+        if plain_name(model) != plain_name(named) and (renamed := await body.naming(model)):
             answer = await self.upstream.send(request, path, renamed)
             if answer.status not in MODEL_REFUSED or plain_name(named) in self.targets:
                 return await relay(answer, request)

@@ -11,7 +11,7 @@ import aiohttp
 import msgspec
 
 from routerd.gateway.body import Body, Json
-from routerd.gateway.plan import Choice, Conversation
+from routerd.gateway.plan import Choice, Question
 from routerd.routing.route import Route
 
 ANSWER_SECONDS = 0.5
@@ -32,20 +32,19 @@ class Steering:
         in_turn = kind in TURN_CLASSES
         if not session_id or (in_turn and session_id in self.with_mod):
             return None
-        if not (
-            in_turn or kind == "compaction" or (kind == "auxiliary" and _resends_conversation(await body.fields()))
-        ):
+        resends = kind == "compaction" or (kind == "auxiliary" and _resends_conversation(await body.fields()))
+        if not (in_turn or resends):
             return None
-        choice = await self._ask(Conversation(session_id, headers.get("x-claude-code-agent-id")))
+        choice = await self._ask(Question(session_id, headers.get("x-claude-code-agent-id")))
         if choice.by_mod:
             self.with_mod.add(session_id)
         return None if in_turn and choice.by_mod else choice.route
 
-    async def _ask(self, conversation: Conversation) -> Choice:
+    async def _ask(self, question: Question) -> Choice:
         if time.monotonic() >= self.resting_until:
             try:
-                question = msgspec.json.encode(conversation)
-                async with self.session.post("http://routerd/gateway/route", data=question) as response:
+                data = msgspec.json.encode(question)
+                async with self.session.post("http://routerd/gateway/route", data=data) as response:
                     response.raise_for_status()
                     return msgspec.json.decode(await response.read(), type=Choice)
             except TimeoutError:

@@ -170,9 +170,7 @@ def hold_streams(address):
     with ThreadPoolExecutor(STREAMS) as pool:
         slowest = max(pool.map(hold, bodies))
     whole = time.perf_counter() - began
-    print(
-        f"{STREAMS} streams of {HOLD_SECONDS} s at once: {whole:.2f} s in all, slowest first byte {1000 * slowest:.0f} ms"
-    )
+    print(f"{STREAMS} streams of {HOLD_SECONDS} s at once: {whole:.2f} s, slowest first byte {1000 * slowest:.0f} ms")
 
 
 def main():
@@ -191,7 +189,8 @@ def main():
         os.environ.clear()
         os.environ.update(HOME=str(folder), PATH=os.defpath, ANTHROPIC_BASE_URL=upstream)
 
-        providers, models = {"local": ProviderSettings("openai", f"{upstream}/v1")}, {"qwen": ModelSettings("local")}
+        providers = {"local": ProviderSettings("openai", f"{upstream}/v1")}
+        models = {"qwen": ModelSettings("local", window=max(ROUNDS))}
         theirs = {"LiteLLM": stack.enter_context(litellm(peer, folder, upstream))} if peer else {}
         began = time.perf_counter()
         ours = {"routerd": stack.enter_context(gateway(home, providers, models))["ANTHROPIC_BASE_URL"]}

@@ -53,7 +53,7 @@ def test_an_unusable_upstream_is_refused(launch, monkeypatch, name, value):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_the_command_prints_its_variables_and_leaves_nothing_running(user, ending):
-    del user.env["HOSTED_KEY"]
+    del user.env["LOCAL_KEY"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(["routerctl", "gateway"], env=user.env, cwd=user.project, **pipes) as command:
         try:
@@ -61,13 +61,12 @@ def test_the_command_prints_its_variables_and_leaves_nothing_running(user, endin
             address = assignment.removeprefix("ANTHROPIC_BASE_URL=")
             [child] = psutil.Process(command.pid).children()
             assert export == "export" and address.rpartition("/")[2] not in " ".join(child.cmdline())
+            assert os.getpgid(child.pid) != os.getpgid(command.pid), "a Ctrl-C at the terminal would reach it"
             assert [link.laddr.ip for link in child.net_connections()] == ["127.0.0.1"]
-            assert (
-                b"from qwen3-coder" in urlopen(f"{address}/v1/messages", json.dumps(question("qwen")).encode()).read()
-            )
+            assert b"from glm-5" in urlopen(f"{address}/v1/messages", json.dumps(question("glm")).encode()).read()
         finally:
             command.send_signal(ending)
         notice = command.stderr.read()
     until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
-    assert all(words in notice for words in ("#!qwen, #!glm", "Remote Control", "HOSTED_KEY is not set"))
+    assert all(words in notice for words in ("#!qwen, #!glm", "Remote Control", "LOCAL_KEY is not set"))
     assert command.returncode == (0 if ending == signal.SIGINT else -ending)

@@ -171,6 +171,7 @@ async def test_a_silent_provider_is_covered_by_pings_until_its_time_is_up(start,
     [
         ({"tools": [{"type": "web_search_20250305", "name": "web_search"}]}, "runs on Anthropic's servers"),
         ({"messages": [{"role": "user", "content": [7]}]}, "not a Messages request"),
+        ({"system": "word " * 110_000}, "> 128000 maximum"),
         ({"max_tokens": "many"}, "not a Messages request"),
     ],
 )
