@@ -8,7 +8,7 @@ from routerd.ledger.shell import Step
 
 Check = Literal["tests", "build"]
 
-OUTPUT_END = 4000  # characters; every runner puts its summary last
+OUTPUT_START, OUTPUT_END = 150, 2000  # characters; the exit code comes first, and every runner puts its summary last
 
 _TASK_RUNNERS = (
     r"npm|pnpm|yarn|bun|deno|turbo|nx|make|just|task|rake|mix|composer|cargo|go|dotnet|swift|dart|flutter|zig"
@@ -16,7 +16,7 @@ _TASK_RUNNERS = (
     r"|playwright|xcodebuild|forge|rebar3|gleam"
 )
 # Options, and the words that choose a package or come before the task.
-_OPTIONS = r"(?: (?:(?:-[CFwp]|--(?:filter|prefix|workspace|cwd|dir)|workspace) \S+|[-+]\S+|run|clean|task))*"
+_OPTIONS = r"(?: (?:(?:-[CFwp]|--(?:filter|prefix|workspace|cwd|dir)|workspace) \S+|[-+]\S+|run|clean|task)(?= ))*+"
 _CHECKS: dict[Check, re.Pattern[str]] = {
     "tests": re.compile(
         r"(?:py\.?test|unittest|tox|nox|jest|vitest|mocha|ava|rspec|phpunit|pest|ctest|bats|busted|gotestsum|prove"
@@ -30,22 +30,23 @@ _CHECKS: dict[Check, re.Pattern[str]] = {
     ),
 }
 _RUNS_NOTHING = re.compile(r" (?:--(?:help|version|collect-only|co|list|listTests|dry-run|watch|init)|-h)(?: |$)")
+_IN_BACKGROUND = re.compile(r"(?:running in|moved to the) background")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _COULD_NOT_RUN = re.compile(
-    r"command not found|: not found$|^Exit code (?:12[4-7]|13[07]|143)\b|Command timed out|Missing script"
+    r"command not found|^\S*sh: .*: not found$|^Exit code (?:12[4-7]|13[07]|143)\b|Command timed out|Missing script"
     r"|No module named '?(?:pytest|tox|mypy)\b|No rule to make target|no tests ran|No tests? (?:files )?found"
-    r"|^Ran 0 tests|(?:running in|moved to the) background|Cannot connect to the Docker daemon",
+    r"|^Ran 0 tests|Cannot connect to the Docker daemon",
     re.MULTILINE,
 )
 _FAILED = re.compile(
-    r"\b[1-9]\d* (?:failed|failing|failures?|fail|errors?)\b|\b(?:Failures|Failed|Errors): +[1-9]|^\W*fail [1-9]"
-    r"|^\W*(?:FAIL|FAILED|FAILURES)\b|test result: FAILED|(?:BUILD|TEST) FAIL|Build FAILED|Failed to compile"
+    r"\b[1-9]\d* (?:failed|failing|failures?|fail|errors?)\b|\b(?:Failures|Failed|Errors): +[1-9]|^[^\w\n]{0,8}fail [1-9]"
+    r"|^[^\w\n]{0,8}(?:FAIL|FAILED|FAILURES)\b|test result: FAILED|(?:BUILD|TEST) FAIL|Build FAILED|Failed to compile"
     r"|^error(?:\[E\d+\]|: could not compile)|\berror (?:TS|CS)\d+|:\d+:\d+: (?:fatal )?error|^make\S*: \*\*\*"
     r"|\[build failed\]|^not ok \d|Some tests failed",
     re.MULTILINE,
 )
 _PASSED = re.compile(
-    r"\b[1-9]\d* (?:passed|passing|pass)\b|\b0 failures\b|\bFailures: 0|^\W*fail 0|^ok\s|^(?:OK|PASS)\b|^Passed!"
+    r"\b[1-9]\d* (?:passed|passing|pass)\b|\b0 failures\b|\bFailures: 0|^[^\w\n]{0,8}fail 0|^ok\s|^(?:OK|PASS)\b|^Passed!"
     r"|(?:BUILD|TEST) SUCC|Build succeeded|Build complete|[Cc]ompiled successfully|\bbuilt in \d|^ *Finished .*target"
     r"|All tests passed|100% tests passed|Success: no issues found|^0 errors",
     re.MULTILINE,
@@ -54,18 +55,20 @@ _PASSED = re.compile(
 
 def result(steps: Sequence[Step], failed: bool, output: str) -> tuple[Check, bool] | None:
     """The check that a command line ran and whether it passed. None if it ran none, or if nothing tells."""
-    found = [(index, check) for index, step in enumerate(steps) if (check := _check(step.line))]
+    found = [(index, each) for index, step in enumerate(steps) if (each := _check(step.line))]
     if not found:
         return None
     index, _ = found[-1]
     check: Check = "tests" if any(each == "tests" for _, each in found) else "build"
-    output = _COLOUR.sub("", f"{output[:100]}\n{output[-OUTPUT_END:]}").replace("\r", "")
+    if _IN_BACKGROUND.search(output[:OUTPUT_START]):
+        return None
     # A pipe or a later command replaces the exit status, and then only the output tells.
     status_tells = all(step.then in ("&&", "") for step in steps[index:])
-    if _COULD_NOT_RUN.search(output) and not _PASSED.search(output):
-        return None
     if status_tells and not failed:
         return check, True
+    output = _COLOUR.sub("", f"{output[:OUTPUT_START]}\n{output[-OUTPUT_END:]}").replace("\r", "")
+    if _COULD_NOT_RUN.search(output) and not _PASSED.search(output):
+        return None
     if _FAILED.search(output):
         return check, False
     if status_tells and index == len(steps) - 1 and all(_prepares(step.line) for step in steps):

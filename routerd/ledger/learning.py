@@ -81,7 +81,8 @@ class Learner:
         self._memories = {name: memory for name, memory in self._memories.items() if repository not in (None, name)}
 
     def _memory(self, repository: str) -> _Memory:
-        memory = self._memories[repository] = self._memories.pop(repository, None) or _Memory()
+        memory = self._memories.pop(repository, _Memory())
+        self._memories[repository] = memory
         if len(self._memories) > MAX_REPOSITORIES:
             del self._memories[next(iter(self._memories))]
         return memory

@@ -7,7 +7,7 @@ often than predicted, or as often on a route that cannot have been too weak.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from routerd.ledger.records import Outcome
 from routerd.routing.experience import Experience, Shift
 
 HALF_LIFE_DAYS = 45
-TEAM_WEIGHT, TEAM_TURNS = 0.5, 200  # what another person's turn counts for, and the most that they count together
+TEAM_WEIGHT, TEAM_OUTCOMES = 0.5, 20  # what another person's outcome counts for, and the most in one area together
 EVIDENCE_WEIGHT = {"interrupt": 0.5, "tests": 0.8}  # people interrupt for many reasons; the rest counts as silence
 
 # How far the log-odds are expected to differ from the prediction, before any outcome.
@@ -28,9 +28,9 @@ GOOD_PER_BAD = 3.0  # each failure cancels this many of the successes behind a s
 LIMITS = (-1.0, 3.0)
 SMALLEST_SHIFT = 0.05
 
-# The usual shares of bad, good and no verdict, and how many turns that belief is worth.
-WHEN_TOO_WEAK, TOO_WEAK_TURNS = (0.6, 0.1, 0.3), 14.0
-WHEN_ENOUGH, ENOUGH_TURNS = (0.06, 0.5, 0.44), 14.0
+# The usual share of turns that are called bad, and how many turns that belief is worth.
+BAD_WHEN_TOO_WEAK, BAD_WHEN_ENOUGH, USUAL_TURNS = 0.6, 0.06, 14.0
+PRAISE_WHEN_TOO_WEAK = 0.5  # against how often this user praises at all
 TROUBLE_FAILURES = 1.5  # the same for the belief that a subject fails no more than others on a route that is enough
 MOST_SLIPS = 0.25  # the share of turns that may fail whatever their route, until top routes show more
 
@@ -76,9 +76,12 @@ class _Subject:
 
 
 class _Voice:
-    def __init__(self) -> None:
-        self.weak: Sequence[float] = WHEN_TOO_WEAK
-        self.enough: Sequence[float] = WHEN_ENOUGH
+    """The shares of bad, good and no verdict when a route is too weak, and when it is enough."""
+
+    def __init__(self, good: float, silent: float) -> None:
+        praise = (good + 0.5) / (good + silent + 1)
+        self.weak = self.usual_weak = _shares(BAD_WHEN_TOO_WEAK, PRAISE_WHEN_TOO_WEAK * praise)
+        self.enough = self.usual_enough = _shares(BAD_WHEN_ENOUGH, praise)
         self.cells: list[_Cell] = []
 
 
@@ -103,9 +106,13 @@ def learn(lessons: Sequence[Lesson], now: float) -> Experience:
     repository = _Subject(SPREAD["repository"])
     areas: dict[str, _Subject] = defaultdict(lambda: _Subject(SPREAD["area"]))
     kinds: dict[str, _Subject] = defaultdict(lambda: _Subject(SPREAD["kind"]))
-    voices: dict[str, _Voice] = defaultdict(_Voice)
+    tally = _tally(telling(lessons), now)
+    voices = {
+        name: _Voice(*(sum(counts[verdict] for key, counts in tally.items() if key[0] == name) for verdict in (1, 2)))
+        for name in {key[0] for key in tally}
+    }
     nowhere = _Subject(0.0)
-    for (voice, area, kind, odds), counts in _tally(telling(lessons), now).items():
+    for (voice, area, kind, odds), counts in tally.items():
         cell = _Cell(voices[voice], (repository, areas[area] if area else nowhere, kinds[kind]), odds)
         cell.counts = counts
         cell.voice.cells.append(cell)
@@ -128,11 +135,12 @@ def telling(lessons: Sequence[Lesson]) -> list[Lesson]:
 
 
 def _tally(lessons: Sequence[Lesson], now: float) -> dict[tuple[str, str, str, float], list[float]]:
-    team = min(TEAM_WEIGHT, TEAM_TURNS / max(sum(lesson.voice == "team" for lesson in lessons), 1))
+    shared = Counter(lesson.area for lesson in lessons if lesson.voice == "team" and lesson.outcome != "unknown")
     judged_areas = {lesson.area for lesson in lessons if lesson.outcome != "unknown"}
     cells: dict[tuple[str, str, str, float], list[float]] = defaultdict(lambda: [0.0, 0.0, 0.0])
     for _, at, voice, area, kind, too_weak, outcome, evidence in lessons:
-        weight = (team if voice == "team" else 1.0) * 0.5 ** (max((now - at) // DAY, 0) / HALF_LIFE_DAYS)
+        weight = min(TEAM_WEIGHT, TEAM_OUTCOMES / max(shared[area], 1)) if voice == "team" else 1.0
+        weight *= 0.5 ** (max((now - at) // DAY, 0) / HALF_LIFE_DAYS)
         said = 0.0 if outcome == "unknown" else EVIDENCE_WEIGHT.get(evidence, 1.0)
         counts = cells[voice, area if area in judged_areas else "", kind, _odds(too_weak)]
         counts[outcome == "good"] += weight * said
@@ -168,8 +176,8 @@ def _fit_subject(subject: _Subject) -> None:
 
 
 def _fit_voice(voice: _Voice) -> None:
-    when_weak = [share * TOO_WEAK_TURNS for share in WHEN_TOO_WEAK]
-    when_enough = [share * ENOUGH_TURNS for share in WHEN_ENOUGH]
+    when_weak = [share * USUAL_TURNS for share in voice.usual_weak]
+    when_enough = [share * USUAL_TURNS for share in voice.usual_enough]
     for cell in voice.cells:
         weak, enough = cell.chances()
         for verdict, count in enumerate(cell.counts):
@@ -182,8 +190,11 @@ def _fit_voice(voice: _Voice) -> None:
     top = [cell.counts for cell in voice.cells if not cell.odds]
     believed = MOST_SLIPS + (1 - MOST_SLIPS) * sum(counts[0] for counts in top) / (sum(map(sum, top)) + 1)
     bad, good, silent = when_enough
-    bad = min(bad / sum(when_enough), believed)
-    voice.enough = (bad, (1 - bad) * good / (good + silent), (1 - bad) * silent / (good + silent))
+    voice.enough = _shares(min(bad / sum(when_enough), believed), good / (good + silent))
+
+
+def _shares(bad: float, praise: float) -> list[float]:
+    return [bad, (1 - bad) * praise, (1 - bad) * (1 - praise)]
 
 
 def _rising(count: float, half: float) -> float:

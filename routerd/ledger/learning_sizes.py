@@ -36,9 +36,10 @@ def measure(connection: "Connection", catalog: Catalog, repository: str, since: 
     measured, expected, turns = ([0.0] * len(SIZES) for _ in range(3))
     rows = connection.exec_driver_sql(_TURNS, (repository, since, RECENT_TURNS)).all()
     for packed, label, context, first_read, read, written, output in rows:
-        chances, route = msgpack.decode(packed, type=Assessment).demands, Route.parse(label)
+        assessment, route = msgpack.decode(packed, type=Assessment), Route.parse(label)
+        chances, usual = assessment.demands, [size.scaled(assessment.size) for size in SIZES]
         parts = [
-            chance * catalog.work_factor(route, demand) * work_cost(yardstick, context, SIZES[demand], ONE_HOUR)
+            chance * catalog.work_factor(route, demand) * work_cost(yardstick, context, usual[demand], ONE_HOUR)
             for demand, chance in enumerate(chances)
         ]
         if not (whole := sum(parts)):

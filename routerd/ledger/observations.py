@@ -44,6 +44,7 @@ class Forecast(Struct, frozen=True, gc=False):
 
 class Observation(Struct, frozen=True, gc=False):
     id: str
+    repeats: str  # the turn that a shadow run tried again; else its own id
     at: float
     session: str
     repository: str
@@ -99,7 +100,7 @@ def observe(
         if asked in forecasts and serves is not None:
             voice: Voice = source if source in ("import", "shadow") else "live"
             ran = (route, serves, outcome, evidence, context, bool(switches))
-            found.append(Observation(id, at, session, home, voice, *ran, forecasts[asked]))
+            found.append(Observation(id, asked, at, session, home, voice, *ran, forecasts[asked]))
     return found
 
 

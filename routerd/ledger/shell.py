@@ -6,7 +6,7 @@ from typing import NamedTuple
 MAX_CHARACTERS = 20_000
 
 _TOKEN = re.compile(
-    r"""(?P<skip><<-?\s*['"]?(?P<tag>\w+)['"]?(?P<rest>[^\n]*)\n.*?(?:^\s*(?P=tag)\s*$|\Z)|\\\n|\#[^\n]*|\d?>&\d)
+    r"""(?P<skip><<-?\s*['"]?(?P<tag>\w+)['"]?(?P<rest>[^\n]*)\n.*?(?:^\t*(?P=tag)$|\Z)|\\\n|\#[^\n]*|\d?>&\d)
       | (?P<join>&&|\|\||\|&?|[;\n]|&(?!>))
       | (?P<word>(?:[^\s;&|()'"\\<]|\\[^\n]|'[^']*'|"(?:[^"\\]|\\.)*")+)""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,

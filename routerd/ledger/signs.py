@@ -27,6 +27,7 @@ _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?|specs?|__tests__)/(?:[^/]+/){0,3}[^/]+$|/test_[^/]*$|(?:[._-](?:test|spec)|Tests?)\.\w+$"
 )
 _SHELL_EDIT = re.compile(r"(?:sed|perl)(?: \S+)* -p?i|git apply|patch ")
+_FILE_NAME = re.compile(r"[\w./][\w./-]{0,300}\.\w{1,10}")
 _GIT = re.compile(r"git(?: -[Cc] \S+| --\S+)* (commit|stash|revert|reset|restore|checkout)\b(.*)")
 _ASKS_TO_REVERT = re.compile(
     r"(?:^|[.,;:!\n]|\b(?:please|pls|just|you|let'?s|no|ok|actually)\b)\s*"
@@ -108,7 +109,8 @@ class Signs(Struct, omit_defaults=True):
                 reverted |= self._git(git[1], git[2].split(), failed)
                 set_aside |= self.stashed
             elif _SHELL_EDIT.match(step.line):
-                self._edited(step.line.rpartition(" ")[2])
+                last = step.line.rpartition(" ")[2]
+                self._edited(last if _FILE_NAME.fullmatch(last) else "")
         # With the edits stashed, a check speaks of the code as it was before them.
         if not set_aside and (result := checks.result(steps, failed, output)):
             self.passed[result[0]] = result[1]

@@ -1,14 +1,17 @@
 """Made-up users, whose turns go through the real assessor and router, and who report on them in different ways."""
 
 import random
+import time
 from functools import cache
 
 from msgspec import Struct
 
 from routerd.ledger.records import Evidence, Request, TurnEnded, TurnStarted
+from routerd.routing.assessment import Assessment
 from routerd.routing.assessor import Assessor
 from routerd.routing.catalog import Catalog
 from routerd.routing.costs import SIZES
+from routerd.routing.decision import Decision
 from routerd.routing.experience import Experience
 from routerd.routing.facts import CodeFacts, Prompt
 from routerd.routing.policy import Policy
@@ -67,9 +70,15 @@ def decide(text, area, experience):
     return router().preview(Prompt(text), facts=CodeFacts(area=area), experience=experience, assessment=assessed(text))
 
 
+def ran(route="sonnet/low", demands=(0.1, 0.7, 0.2, 0.0), area=SPECIAL, kind="bugfix"):
+    assessment = Assessment(demands, kind)
+    return Decision(Route.parse(route), "routed", assessment, CodeFacts(area=area), unshifted=assessment)
+
+
 def turn_records(id, at, repository, decision, verdict, *, session=None, size=1.0, kind="feedback", **started):
     """One finished turn at a session's start, `size` times as large as the router expects."""
     route, chances = decision.route, decision.assessment.demands
+    size *= decision.assessment.size
     factors = [size * chance * CATALOG.work_factor(route, demand) for demand, chance in enumerate(chances)]
 
     def mean(of):
@@ -109,6 +118,11 @@ class Life:
         """The demand that each prompt's route would now serve."""
         return [CATALOG.serves(decide(text, area, experience).route) for text in PROMPTS]
 
+    def changed(self, area, experience):
+        """The share of this area's prompts whose route now serves another demand."""
+        pairs = zip(self.served(area, Experience()), self.served(area, experience), strict=True)
+        return sum(before != after for before, after in pairs) / len(PROMPTS)
+
     def under_routed(self, area, experience):
         """The share of this area's work that would now get too weak a route."""
         return sum(
@@ -116,3 +130,15 @@ class Life:
             for text, serves in zip(PROMPTS, self.served(area, experience), strict=True)
             for sounds, chance in enumerate(assessed(text).demands)
         ) / len(PROMPTS)
+
+
+async def live(ledger, learner, lives, rounds):
+    """Give each life this many more turns in each of its areas, learning as it goes. Returns what each has learned."""
+    learned = {life: await learner.fresh(life.repository) for life in lives}
+    for _ in range(rounds):
+        for life in lives:
+            for _ in life.areas:
+                for record in life.turn(time.time(), learned[life]):
+                    ledger.append(record)
+        learned = {life: await learner.fresh(life.repository) for life in lives}
+    return learned
