@@ -228,6 +228,7 @@ def upgrade() -> None:
         sa.Column("context_tokens", sa.Integer(), nullable=False),
         sa.Column("demand", sa.Integer(), nullable=True),
         sa.Column("assessment", sa.LargeBinary(), nullable=True),
+        sa.Column("agent_type", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("turns_by_repository", "turns", ["repository", "at"])

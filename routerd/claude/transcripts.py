@@ -69,6 +69,10 @@ class Exchange(Struct):
     ending: Literal["answer", "interrupted", "error"] | None = None
     compacted: bool = False
 
+    @property
+    def first(self) -> Response:
+        return next(iter(self.responses.values()))
+
 
 class Bill(Struct):
     """The client's own running count, which it writes as it exits. A resumed or forked session carries it on."""

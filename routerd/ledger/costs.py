@@ -13,10 +13,9 @@ from msgspec import Struct
 
 from routerd.routing.catalog import Catalog, Model
 from routerd.routing.route import Route
+from routerd.routing.session import FIVE_MINUTES, LOOKBACK_REQUESTS, ONE_HOUR, REWOUND_BELOW
 from routerd.routing.usage import Price, Usage
 
-LOOKBACK_REQUESTS = 6  # the API finds an older cache entry within 20 content blocks, about three a request
-SHRUNK = 0.8  # a context below this share of what was cached has been compacted or rewound
 DEFAULT_EFFORT = "medium"
 FIXED = ("sonnet", "opus")
 
@@ -141,7 +140,7 @@ class Conversation:
         entry = self._caches[history].get(model.id)
         if not entry or leg.at > entry.until or self._requests - entry.request > LOOKBACK_REQUESTS:
             return None
-        return entry if leg.first.context >= SHRUNK * entry.tokens else None
+        return entry if leg.first.context >= REWOUND_BELOW * entry.tokens else None
 
     def _warmed(self, usage: Usage, leg: Leg, theirs: Cached | None, effort: str | None) -> Usage:
         """The leg's first request, as it would have met another history's cache."""
@@ -170,7 +169,7 @@ class Conversation:
         self._requests += leg.count
         self._model = leg.model.id
         tokens = leg.last.context - (0 if leg.model.provider else leg.last.input)
-        until = leg.until + (3600 if self._long_lived else 300)
+        until = leg.until + (ONE_HOUR if self._long_lived else FIVE_MINUTES)
         for history, (model, effort) in histories.items():
             if not model.provider:
                 self._caches[history][model.id] = Cached(tokens, until, self._requests, effort)

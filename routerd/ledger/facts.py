@@ -86,6 +86,7 @@ def _turn_rows(turn: TurnStarted) -> list[tuple[Table, Row]]:
         *(decision and str(decision.route), turn.parent, turn.agent, turn.commit, turn.context_tokens),
         assessment and assessment.demand,
         assessment and msgpack.encode(assessment),
+        turn.agent_type,
     )
     rows: list[tuple[Table, Row]] = [(tables.turns, row)]
     if decision:

@@ -32,6 +32,7 @@ class _Decided(Struct):
     unshifted: Assessment | None = None
 
 
+_SPANS = select(summaries, turns.c.agent).join(turns, turns.c.id == summaries.c.id)
 _decode_decision = msgpack.Decoder(_Decided).decode
 _decode_assessment = msgpack.Decoder(Assessment).decode
 
@@ -51,7 +52,13 @@ def history(connection: Connection, scope: Scope, *, latest: int | None = None, 
     query = (
         select(
             summaries,
-            *(turns.c.agent, turns.c.assessment, turns.c.route.label("decided"), decisions.c.decision),
+            *(
+                turns.c.agent,
+                turns.c.agent_type,
+                turns.c.assessment,
+                turns.c.route.label("decided"),
+                decisions.c.decision,
+            ),
             *(endings.c.tool_calls, endings.c.tool_errors, endings.c.compacted),
             func.json_array_length(endings.c.files_edited).label("files_edited"),
         )
@@ -85,6 +92,7 @@ def _recorded(row: Any, before: Any, session: str, index: int, prompt: str, cach
         assessment=decided.unshifted or decided.assessment if decided else assessed,
         facts=decided.facts if decided else CodeFacts(),
         entry=row["entry"],
+        agent_type=row["agent_type"],
         after_machine_turn=bool(before) and before["entry"] == "notification",
         gap_s=round(max(row["at"] - before["until"], 0), 1) if before else None,
         context_tokens=row["context_tokens"],
@@ -109,8 +117,12 @@ def _recorded(row: Any, before: Any, session: str, index: int, prompt: str, cach
 
 def prompt_of(connection: Connection, turn: str) -> str | None:
     """A turn's prompt, whole and unredacted, from its transcript; once that is gone, the stored one, if any."""
-    query = select(summaries, turns.c.agent).join(turns, turns.c.id == summaries.c.id).where(summaries.c.id == turn)
-    return _prompts(connection, connection.execute(query).mappings().all()).get(turn)
+    return _prompts(connection, connection.execute(_SPANS.where(summaries.c.id == turn)).mappings().all()).get(turn)
+
+
+def prompts_of(connection: Connection, session: str) -> dict[str, str]:
+    """The same for each turn of a session, from one reading of its transcripts."""
+    return _prompts(connection, connection.execute(_SPANS.where(summaries.c.session == session)).mappings().all())
 
 
 def _prompts(connection: Connection, rows: Sequence[Any]) -> dict[str, str]:
@@ -125,7 +137,7 @@ def _prompts(connection: Connection, rows: Sequence[Any]) -> dict[str, str]:
             with suppress(OSError):
                 for exchange in Transcript(path).read():
                     # A live turn has an id of the client's making, which no transcript holds.
-                    at = next(iter(exchange.responses.values())).at
+                    at = exchange.first.at
                     for row in own:
                         if row["agent"] == exchange.agent and row["at"] <= at <= row["until"] and exchange.prompt:
                             found[row["id"]] = exchange.prompt

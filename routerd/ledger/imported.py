@@ -15,24 +15,24 @@ from routerd.ledger.redaction import redact
 from routerd.ledger.repository import repository_of
 from routerd.ledger.signs import EDIT_TOOLS, Signs
 from routerd.routing.assessment import Assessment, PastTurn
-from routerd.routing.assessor import Assessor
 from routerd.routing.catalog import Catalog, plain_name
 from routerd.routing.facts import Prompt
+from routerd.routing.router import Router
+from routerd.routing.session import PAST_TURNS, Session
 from routerd.routing.usage import Usage
 
-PAST_TURNS = 12
 WEB_SEARCH_USD = 0.01
 
 
-class Session(Struct):
+class Reading(Struct):
     records: list[Record] = []
     copies: list[str] = []  # turns that a fork brought over from another session
     counts: Counter[str] = Counter()  # of what was skipped or is incomplete
 
 
-def read_session(files: Sequence[Path], catalog: Catalog, assessor: Assessor, prompts_since: float) -> Session:
+def read_session(files: Sequence[Path], router: Router, prompts_since: float) -> Reading:
     """Read a main transcript and then its subagents'. Prompts from `prompts_since` on are kept, redacted."""
-    session, thread = Session(counts=Counter()), _MainThread(catalog, assessor)
+    session, thread = Reading(counts=Counter()), _MainThread(router)
     mains: list[TurnStarted] = []
     responses: dict[str, Response] = {}
     bills: list[Bill] = []
@@ -40,16 +40,14 @@ def read_session(files: Sequence[Path], catalog: Catalog, assessor: Assessor, pr
         transcript = Transcript(path)
         try:
             for exchange in transcript.read():
-                turn = _started(exchange, redact(exchange.prompt) if exchange.at >= prompts_since else None)
-                if exchange.agent:
-                    before = bisect_right(mains, exchange.at, key=lambda main: main.at)
-                    prompt = Prompt(exchange.prompt, "subagent", agent_type=exchange.agent_type)
-                    assessment = assessor.assess(prompt, (), context_tokens=0, gap_s=None)
-                    turn = replace(turn, parent=mains[before - 1].id if before else None, assessment=assessment)
-                else:
-                    turn = replace(turn, assessment=thread.assess(exchange))
-                    session.records += thread.follow(exchange, turn.assessment)
+                assessment = thread.assess(exchange)
+                prompt = redact(exchange.prompt) if exchange.at >= prompts_since else None
+                turn = _started(exchange, assessment, prompt)
+                if not exchange.agent:
+                    session.records += thread.follow(exchange, assessment)
                     mains.append(turn)
+                elif before := bisect_right(mains, exchange.at, key=lambda main: main.at):
+                    turn = replace(turn, parent=mains[before - 1].id)
                 session.records += [turn, *_work(exchange)]
                 session.copies += [turn.id] * exchange.copied
                 responses |= exchange.responses
@@ -58,23 +56,24 @@ def read_session(files: Sequence[Path], catalog: Catalog, assessor: Assessor, pr
         session.counts += transcript.skipped
         bills += transcript.bills
     session.counts["incomplete"] = sum(not response.complete for response in responses.values())
-    session.records += _overheads(bills, list(responses.values()), mains, catalog, forked=bool(session.copies))
+    session.records += _overheads(bills, list(responses.values()), mains, router.catalog, forked=bool(session.copies))
     return session
 
 
-def _started(exchange: Exchange, prompt: str | None) -> TurnStarted:
-    first = next(iter(exchange.responses.values()))
+def _started(exchange: Exchange, assessment: Assessment, prompt: str | None) -> TurnStarted:
     return TurnStarted(
         exchange.id,
         exchange.session,
         exchange.at,
         _repository(exchange.folder),
-        default=first.route,
+        default=exchange.first.route,
         source="import",
         entry=exchange.entry,
         agent=exchange.agent,
-        context_tokens=first.usage.context,
+        context_tokens=exchange.first.usage.context,
         prompt=prompt,
+        assessment=assessment,
+        agent_type=exchange.agent_type,
     )
 
 
@@ -107,8 +106,8 @@ def _edited(exchange: Exchange) -> tuple[str, ...]:
 class _MainThread:
     """Assesses each prompt and gathers evidence, as the daemon does for a live session."""
 
-    def __init__(self, catalog: Catalog, assessor: Assessor) -> None:
-        self._catalog, self._assessor = catalog, assessor
+    def __init__(self, router: Router) -> None:
+        self._router = router
         self._signs = Signs()
         self._past: list[PastTurn] = []
         self._last: Exchange | None = None
@@ -121,13 +120,17 @@ class _MainThread:
             exchange.has_image,
             previous_reply=last.reply if last else "",
             previous_reply_asked=bool(last and last.reply.rstrip().endswith("?")),
+            agent_type=exchange.agent_type,
             after_machine_turn=bool(last and last.entry == "notification"),
         )
-        context = next(iter(exchange.responses.values())).usage.context
-        gap = max(exchange.at - last.until, 0) if last else None
-        return self._assessor.assess(prompt, self._past[-PAST_TURNS:], context_tokens=context, gap_s=gap)
+        session = Session(
+            context_tokens=exchange.first.usage.context,
+            past=tuple(self._past[-PAST_TURNS:]),
+            answered_at=last.until if last else None,
+        )
+        return self._router.assess(prompt, session, exchange.at)
 
-    def follow(self, exchange: Exchange, assessment: Assessment | None) -> Iterator[Record]:
+    def follow(self, exchange: Exchange, assessment: Assessment) -> Iterator[Record]:
         signs, calls, responses = self._signs, exchange.tools.values(), exchange.responses.values()
         if exchange.chose_route and self._last and self._is_stronger(exchange, self._last):
             yield from signs.moved_up(exchange.at)
@@ -137,14 +140,13 @@ class _MainThread:
                 yield from signs.tool(call.at, call.name, call.command, call.path, call.failed, call.output)
         if exchange.ending:  # else it may still be running, and a failing test is not its last word
             yield from signs.ended(exchange.until, exchange.ending)
-        if assessment:
-            work = (len(responses), len(calls), sum(call.failed for call in calls), len(_edited(exchange)))
-            output = sum(response.usage.output for response in responses)
-            self._past.append(PastTurn(assessment, *work, output, exchange.ending == "interrupted"))
+        work = (len(responses), len(calls), sum(call.failed for call in calls), len(_edited(exchange)))
+        output = sum(response.usage.output for response in responses)
+        self._past.append(PastTurn(assessment, *work, output, exchange.ending == "interrupted"))
         self._last = exchange
 
     def _is_stronger(self, exchange: Exchange, than: Exchange) -> bool:
-        now, before = (self._catalog.strength(next(iter(each.responses.values())).route) for each in (exchange, than))
+        now, before = (self._router.catalog.strength(each.first.route) for each in (exchange, than))
         return bool(now and before and now > before)
 
 

@@ -26,6 +26,8 @@ from routerd.ledger.records import Record, Request, TurnStarted
 from routerd.ledger.settings import LedgerSettings
 from routerd.routing.assessor import Assessor
 from routerd.routing.catalog import Catalog
+from routerd.routing.policy import Policy
+from routerd.routing.router import Router
 
 BATCH_BYTES = 24 << 20  # of transcripts, for one worker and one transaction
 MAX_WORKERS = 6
@@ -134,11 +136,11 @@ _assessor = cache(Assessor.load)
 
 
 def _read(sessions: list[list[File]], catalog: Catalog, prompts_since: float) -> Batch:
-    batch = Batch()
+    batch, router = Batch(), Router(Policy(), catalog, _assessor())
     counts: Counter[str] = Counter()
     for files in sessions:
         paths = [Path(file.path) for file in files]
-        session = read_session(paths, catalog, _assessor(), prompts_since)
+        session = read_session(paths, router, prompts_since)
         batch.records += session.records
         batch.copies += session.copies
         counts += session.counts

@@ -55,7 +55,8 @@ def _delete_the_rest(connection: Connection, before: float) -> None:
 
 
 def oldest_prompt(connection: Connection) -> float | None:
-    return connection.scalar(select(func.min(prompts.c.at)))
+    oldest: float | None = connection.scalar(select(func.min(prompts.c.at)))
+    return oldest
 
 
 def delete_prompts(connection: Connection, *, before: float) -> None:

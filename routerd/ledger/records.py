@@ -29,6 +29,7 @@ class TurnStarted(Struct, frozen=True, tag=True):
     commit: str | None = None  # HEAD when the turn began
     prompt: str | None = None  # the ledger keeps it only with `store_prompts`, redacted
     assessment: Assessment | None = None  # for a turn with no decision
+    agent_type: str = ""  # as in Prompt
 
 
 class Request(Struct, frozen=True, tag=True):

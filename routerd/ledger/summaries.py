@@ -14,10 +14,10 @@ from typing import Any
 from sqlalchemy import Connection, delete, select
 
 from routerd.ledger import facts, marks, tables
-from routerd.ledger.costs import LOOKBACK_REQUESTS
 from routerd.ledger.records import Evidence
 from routerd.ledger.session import PAYBACK_TURNS, Turn, summarise
 from routerd.routing.catalog import Catalog
+from routerd.routing.session import LOOKBACK_REQUESTS
 
 RECKONING = 1  # raise it when summaries are worked out differently, and every ledger works them out again
 SLICE_SECONDS = 0.2  # after this long a transaction takes on no more sessions

@@ -33,6 +33,7 @@ turns = Table(
     *_required(Integer, "context_tokens"),
     *_optional(Integer, "demand"),
     *_optional(LargeBinary, "assessment"),  # an Assessment as MessagePack
+    *_required(Text, "agent_type"),
     Index("turns_by_session", "session", "at"),
     Index("turns_by_repository", "repository", "at"),
 )

@@ -1,4 +1,4 @@
-"""Time `import` beside ccusage, and `stats` on a long history, through the commands that users run.
+"""Time `import` beside ccusage, `stats` on a long history, and decisions while the ledger is locked.
 
     python -m scripts.bench.ledger [--ccusage PROGRAM] [--megabytes 1000] [--turns 100000] [--keep DIR]
 
@@ -6,26 +6,32 @@ The transcripts and the history are made up. Tool output is cut from Python's ow
 """
 
 import argparse
+import itertools
 import json
 import os
 import random
+import signal
+import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import uuid
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
 
-from routerd.daemon import lifecycle
+from routerd.daemon import lifecycle, wire
+from routerd.daemon.client import call
 from routerd.home import Home
 from tests.support.history import PROMPTS, fill
 from tests.support.transcripts import HAIKU, OPUS, Script
 
 ROUTERCTL = Path(sys.executable).with_name("routerctl")
+KILLS = 10
 COMMANDS = ("git status", "python -m pytest -q tests", "ls -la src && grep -rn basket src | head", "npm run build")
 
 
@@ -38,7 +44,7 @@ def write_transcripts(folder: Path, megabytes: int) -> None:
         start = rng.randrange(len(source) // 2)
         return source[start : start + int(rng.expovariate(1 / mean))]
 
-    def converse(script: Script, model: str, turns: int) -> int:
+    def talk(script: Script, model: str, turns: int) -> int:
         context = 20_000
         for _ in range(turns):
             script.ask(rng.choice(PROMPTS) + (f"\n{text(1500)}" if rng.random() < 0.1 else ""))
@@ -61,9 +67,9 @@ def write_transcripts(folder: Path, megabytes: int) -> None:
     while written < megabytes * 10**6:
         session, at = str(uuid.uuid4()), time.time() - rng.uniform(1, 30) * 86400
         project = f"/home/me/project{rng.randrange(5)}"
-        written += converse(Script(session, at, project), OPUS, rng.randint(1, 30))
+        written += talk(Script(session, at, project), OPUS, rng.randint(1, 30))
         if rng.random() < 1 / 3:
-            written += converse(Script(session, at + 5, project, agent=uuid.uuid4().hex[:17]), HAIKU, 1)
+            written += talk(Script(session, at + 5, project, agent=uuid.uuid4().hex[:17]), HAIKU, 1)
 
 
 def timed(command: list[object], env: dict[str, str]) -> tuple[float, dict]:
@@ -129,6 +135,52 @@ def bench_stats(root: Path, turns: int) -> None:
         lifecycle.stop(home)
 
 
+def converse(home: Home, seconds: float, acknowledged: list[str]) -> str:
+    """Turns as the mod reports them, each with feedback. Returns how long their decisions took."""
+    times, deadline, launch = [], time.monotonic() + seconds, str(uuid.uuid4())
+    serial = itertools.count(1)
+
+    def event(kind: str, **fields: object) -> dict[str, object]:
+        return {"type": kind, "session": launch, "n": next(serial), "at": time.time(), "turn": turn, **fields}
+
+    while time.monotonic() < deadline:
+        turn, own = str(uuid.uuid4()), {"model": OPUS, "effort": "medium"}
+        question = event("turn", own=own, cwd=str(home.data), text=random.choice(PROMPTS))
+        start = time.perf_counter()
+        wire.post(home.socket, "/mod", {"client": {"launch": launch}, "question": question}, 10)
+        times.append((time.perf_counter() - start) * 1000)
+        tokens = {"model": OPUS, "output_tokens": 200, "cache_read_input_tokens": 30_000}
+        notes = [event("answered", index=0, tokens=tokens), event("complete", reason="answer")]
+        wire.post(home.socket, "/mod", {"client": {"launch": launch}, "notes": notes}, 10)
+        acknowledged.append(wire.post(home.socket, "/ledger/feedback", {"id": turn, "verdict": "good"}, 10)["id"])
+        time.sleep(0.02)
+    return f"median {statistics.median(times):.1f} ms, 99th percentile {statistics.quantiles(times, n=100)[98]:.1f} ms"
+
+
+def bench_trouble() -> None:
+    """Decisions while another program holds the database, and feedback across kills."""
+    acknowledged: list[str] = []
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Home(Path(scratch))
+        home.config.write_text("[dashboard]\nport = 0\n")
+        try:
+            call(home, "/ledger/stats")
+            print(f"decisions, database free    {converse(home, 5, acknowledged)}")
+            with closing(sqlite3.connect(home.ledger)) as other:
+                other.execute("BEGIN EXCLUSIVE")
+                print(f"decisions, locked for 10 s  {converse(home, 10, acknowledged)}")
+            for _ in range(KILLS):
+                threading.Timer(random.uniform(0.2, 1), os.kill, (lifecycle.start(home)["pid"], signal.SIGKILL)).start()
+                with suppress(OSError):
+                    converse(home, 60, acknowledged)
+            kept = call(home, "/ledger/stats")["outcomes"]["good"]
+            with closing(sqlite3.connect(home.ledger)) as other:
+                lost = set(acknowledged) - {id for (id,) in other.execute("SELECT id FROM summaries WHERE good")}
+        finally:
+            lifecycle.stop(home)
+    print(f"feedback after that and {KILLS} kills: {len(acknowledged)} acknowledged, {kept} kept, {len(lost)} lost")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--ccusage", help="the ccusage program")
@@ -142,6 +194,7 @@ def main() -> None:
             bench_import(root, options.megabytes, options.ccusage)
         if options.turns:
             bench_stats(root, options.turns)
+    bench_trouble()
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
 
 
