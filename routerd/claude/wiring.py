@@ -1,9 +1,11 @@
 """Wiring plain `claude` to routerd, and undoing it: a link to the plugin, and the status line."""
 
-import json
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
 
 from routerd import files
 from routerd.claude import plugin, settings
@@ -13,6 +15,11 @@ from routerd.home import Home, claude_folder
 
 NO_SETTINGS = "{}\n"
 EXCLUDED = "# routerd\n/.claude/skills/routerd\n/.claude/settings.local.json\n"
+
+
+class Receipt(msgspec.Struct):
+    folders: set[str] = set()  # those that routerd created
+    files: dict[str, tuple[str | None, str | None]] = {}  # as each was, and as routerd left it
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,7 @@ class Wiring:
         self.link = folder / "skills" / "routerd"
         self.settings = folder / ("settings.local.json" if root else "settings.json")
         self._exclude = main_root(root) / ".git/info/exclude" if root and (main_root(root) / ".git").is_dir() else None
-        self._receipts = home.data / "created.json"
+        self._receipt_file = home.data / "install.json"
 
     @property
     def installed(self) -> bool:
@@ -78,24 +85,26 @@ class Wiring:
         changes: list[Edit | Link] = []
         if self.link.is_symlink():
             changes.append(Link(self.link, self.link.readlink(), wanted=False))
-        if self.settings.exists():
-            changes += self._restore(self.settings, self._without_status_line(settings.read(self.settings)))
-        if self._exclude and self._exclude.exists():
-            changes += self._restore(self._exclude, settings.read(self._exclude).replace(EXCLUDED, ""))
+        changes += self._restore(self.settings, self._without_status_line)
+        if self._exclude:
+            changes += self._restore(self._exclude, lambda text: text.replace(EXCLUDED, ""))
         return changes
 
     def apply(self, changes: list[Edit | Link]) -> None:
-        """Make the changes, keeping a list of the files and folders that exist only because of them."""
+        """Make the changes, keeping a receipt from which they can be undone to the byte."""
         self.home.prepare()
-        paths = {path for change in changes for path in (change.path, *change.path.parents)}
-        created = self._created() | {path for path in paths if not (path.exists() or path.is_symlink())}
-        files.write(self._receipts, json.dumps(sorted(map(str, created))))
+        receipt, folders = self._receipt(), {folder for change in changes for folder in change.path.parents}
+        receipt.folders |= {str(folder) for folder in folders if not folder.exists()}
+        for edit in (change for change in changes if isinstance(change, Edit)):
+            original, last = receipt.files.get(str(edit.path), (edit.before, edit.before))
+            receipt.files[str(edit.path)] = (original if last == edit.before else edit.before, edit.after)
+        files.write(self._receipt_file, msgspec.json.encode(receipt))
         for change in changes:
             change.apply(self.home)
-        for folder in sorted(created & paths, reverse=True):
-            with suppress(OSError):
-                folder.rmdir()
-        files.write(self._receipts, json.dumps(sorted(str(path) for path in created if path.exists())))
+        for folder in sorted(folders, reverse=True):
+            if str(folder) in receipt.folders:
+                with suppress(OSError):
+                    folder.rmdir()
 
     def _with_status_line(self, text: str) -> str:
         line = settings.parse(text, self.settings).get("statusLine")
@@ -122,13 +131,19 @@ class Wiring:
         line = settings.effective(self.root, without=self.settings).get("statusLine") if self.root else None
         return line if isinstance(line, dict) else {}
 
-    def _restore(self, path: Path, text: str) -> list[Edit]:
-        return _edit(path, None if path in self._created() and text.strip() in ("", "{}") else text)
+    def _restore(self, path: Path, without_ours: Callable[[str], str]) -> list[Edit]:
+        """The file as it was, or, if it has been edited since, with only our part taken out."""
+        text = settings.read(path)
+        if (stripped := without_ours(text)) == text:
+            return []
+        original, ours = self._receipt().files.get(str(path), (None, None))
+        exact = text == ours and without_ours(original or "") == (original or "")
+        return _edit(path, original if exact else stripped)
 
-    def _created(self) -> set[Path]:
-        with suppress(OSError, ValueError):
-            return set(map(Path, json.loads(self._receipts.read_bytes())))
-        return set()
+    def _receipt(self) -> Receipt:
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(self._receipt_file.read_bytes(), type=Receipt)
+        return Receipt()
 
 
 def _edit(path: Path, after: str | None) -> list[Edit]:

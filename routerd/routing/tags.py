@@ -16,8 +16,8 @@ _PARTS = re.compile(
       <pasted_content\b .*? (?:</pasted_content\b|\Z)
     | ^[ ]{0,3} (?P<fence>`{3,}+|~{3,}+) [^`\n]*+ $ .*? (?:^[ ]{0,3}(?P=fence)|\Z)
     | (?P<ticks>`++) [^`\n]*+ (?P=ticks)
-    | ^(?:[ ]{4}|\t|>) [^\n]*
-    | (?<!\S) \#! (?P<name>[a-z] (?:[a-z0-9_.:/@-]{0,120}[a-z0-9])? (?:\[1m\](?:/[a-z]+)?)?)
+    | (?: (?<=\n)(?:[ ]{4}|\t) | ^> ) [^\n]*
+    | (?<![^\s\u00a0\u3000]) \#! (?P<name>[a-z] (?:[a-z0-9_.:/@-]{0,120}[a-z0-9])? (?:\[1m\](?:/[a-z]+)?)?)
       (?![a-z0-9_/\[(]) [,:.]? [ \t]*
     """,
     re.VERBOSE | re.DOTALL | re.MULTILINE | re.IGNORECASE | re.ASCII,

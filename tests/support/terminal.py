@@ -61,6 +61,18 @@ class Terminal:
         until(lambda: line[:40] in (self.box or ""), what=lambda: self.text)
         self.press("\r")
 
+    def turn(self, prompt):
+        """Submit a prompt, and wait for the end of the stand-in's answer."""
+        answers = self.text.count("reply from")
+        self.submit(prompt)
+        self.see("reply from", answers + 1)
+        until(lambda: "esc to interrupt" not in self.text, what=lambda: self.text)
+
+    def command(self, line, answer):
+        times = self.text.count(answer)
+        self.submit(line)
+        self.see(answer, times + 1)
+
     def exit_status(self):
         until(lambda: not self.process.isalive(), what=lambda: self.text)
         return self.process.exitstatus

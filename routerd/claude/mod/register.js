@@ -40,6 +40,7 @@ async function send($, question) {
     const reply = JSON.parse((await $.http.fetch('http://routerd/mod', init)).text)
     if (reply.launch !== client.launch) throw new Error('not a reply from routerd')
     outbox = outbox.filter(each => !notes.includes(each))
+    wokenAt = 0
     for (const line of reply.say ?? []) $.ui.log(line)
     return reply
   } catch {

@@ -1,0 +1,93 @@
+"""Whatever is wrong with the daemon, the turn runs on the session's own model."""
+
+import os
+import signal
+import socketserver
+import threading
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from routerd.daemon import lifecycle, lock
+from tests.support.dialogue import CHORE, lines_shown, models
+from tests.support.machine import until
+from tests.support.terminal import Terminal
+
+OFF = "routing is off"
+
+
+@contextmanager
+def killed(user):
+    os.kill(lock.holder(user.home), signal.SIGKILL)
+    yield
+
+
+@contextmanager
+def frozen(user):
+    os.kill(pid := lock.holder(user.home), signal.SIGSTOP)
+    yield
+    if lock.holder(user.home) == pid:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+
+@contextmanager
+def garbage(user):
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            self.request.recv(1 << 20)
+            body = b'{"route": {"model": "haiku"}, "drop": "no", "say": 7}'
+            self.request.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
+
+    lifecycle.stop(user.home)
+    with socketserver.ThreadingUnixStreamServer(str(user.home.socket), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield
+        server.shutdown()
+
+
+@pytest.fixture
+def unmendable(user):
+    """A broken configuration keeps a new daemon from starting, so the fault lasts."""
+    user.home.config.write_text("[broken")
+    return user
+
+
+@pytest.mark.parametrize("fault", [killed, frozen, garbage])
+def test_print_mode(unmendable, api, fault):
+    with fault(unmendable):
+        shown = lines_shown(unmendable, CHORE)
+    assert api.routes == ["opus/medium"]
+    assert len(shown) == 1
+    assert OFF in shown[0]
+
+
+@pytest.mark.parametrize("fault", [killed, frozen, garbage])
+def test_terminal(unmendable, api, fault):
+    with Terminal(unmendable, "claude", "--permission-mode", "manual") as terminal:
+        terminal.turn(CHORE)
+        with fault(unmendable):
+            terminal.turn(CHORE)
+            terminal.turn(CHORE)
+            terminal.see("routerd off")
+        assert terminal.text.count(OFF) == 1
+    assert api.routes[1:] == ["opus/medium"] * 2
+
+
+def test_a_resumed_session_falls_back_to_the_users_model_not_the_adopted_one(user, api):
+    user.claude(CHORE)
+    user.home.config.write_text("[broken")
+    with killed(user):
+        user.claude(CHORE, "--continue")
+    assert models(api.requests) == ["haiku", "opus"]
+
+
+def test_the_client_restarts_the_daemon_and_the_missed_turn_is_recorded(user, api):
+    with Terminal(user, "claude", "--permission-mode", "manual") as terminal:
+        terminal.turn("#!haiku/low hello")
+        with killed(user):
+            terminal.turn(CHORE)
+        until(lambda: lifecycle.probe(user.home))
+        terminal.turn(CHORE)
+        until(lambda: user.json("routerctl", "stats")["turns"] == 3)
+    assert api.routes == ["haiku/low", "opus/medium", "haiku/low"]
