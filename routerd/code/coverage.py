@@ -1,5 +1,7 @@
 """Which tests reach a file."""
 
+from collections.abc import Iterator
+
 from routerd.code.graph import Graph
 from routerd.code.languages import language_of
 from routerd.code.paths import folder_of, nearest, stem_of
@@ -9,24 +11,25 @@ TEST_NAMES = ("{}", "test_{}", "{}_test", "{}_tests", "{}_spec", "{}test", "{}te
 MAX_QUOTING = 30  # a word that more tests quote is only a common word
 
 
-def tests_of(graph: Graph, path: str) -> list[str]:
+def tests_of(graph: Graph, path: str) -> Iterator[str]:
     """Tests that use the file, are named after it or run it by name, and the file itself if it holds tests."""
     file = graph.files[path]
     if file.is_test:
-        return []
+        return
     users = graph.users(path)
-    tests = {user.path for user in users if user.is_test}
+    yield from (user.path for user in users if user.is_test)
     if file.outline.has_tests:
-        tests.add(path)
+        yield path
     stem = stem_of(path)
     namesakes = [each for each in graph.by_stem.under(stem.lower()) if _is_code(graph, each, test=False)]
     if len(namesakes) <= MAX_QUOTING:
         named = (each for name in TEST_NAMES for each in graph.by_stem.under(name.format(stem.lower())))
-        tests |= {test for test in named if _is_code(graph, test, test=True) and _belongs(graph, test, path, namesakes)}
+        yield from (
+            test for test in named if _is_code(graph, test, test=True) and _belongs(graph, test, path, namesakes)
+        )
     # Commands and plugins are loaded by name, so nothing imports them.
     if len(namesakes) == 1 and all(user.is_test for user in users) and graph.words.count(QUOTES + stem) <= MAX_QUOTING:
-        tests |= {test.path for test in graph.holding(QUOTES + stem)}
-    return sorted(tests)
+        yield from (test.path for test in graph.holding(QUOTES + stem))
 
 
 def _is_code(graph: Graph, path: str, test: bool) -> bool:

@@ -98,7 +98,8 @@ def _imports(found: dict[str, list[Match]]) -> Iterator[Import]:
 
     for match in found.get("module", ()):
         member = "*" if "wildcard" in match else _text(match, "member")
-        yield Import(_text(match, "module").strip("\"'`"), member, _text(match, "alias"), within(match["module"][0]))
+        module = "./" * ("beside" in match) + _text(match, "module").strip("\"'`")
+        yield Import(module, member, _text(match, "alias"), within(match["module"][0]))
     covered = 0
     for tree in sorted((match["tree"][0] for match in found.get("tree", ())), key=_outermost_first):
         if tree.start_byte >= covered:
@@ -138,6 +139,7 @@ def _references(found: dict[str, list[Match]]) -> set[str]:
         match["reference" if capture == "qualifier" else capture][0].start_byte
         for capture in ("qualifier", "ignore", "name")
         for match in found.get(capture, ())
+        if "scope" not in match
     }
     names = {
         _text(match, "reference")

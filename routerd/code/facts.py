@@ -11,7 +11,15 @@ from routerd.code.settings import Weights
 from routerd.routing.facts import CodeFacts, LocatedFile
 
 # How sure it is that the work touches a file found in this way, where it is the best found.
-CERTAINTY = {"named": 1.0, "stack trace": 0.9, "symbol": 1.0, "folder": 0.9, "recent": 0.85, "words": 0.5}
+CERTAINTY = {
+    "named": 1.0,
+    "stack trace": 0.9,
+    "symbol": 1.0,
+    "folder": 0.9,
+    "recent": 0.85,
+    "one of that name": 0.5,
+    "words": 0.5,
+}
 SURE = 0.7  # below this, a critical file adds risk, but does not make the work critical
 RIVAL = 0.6  # a file with this share of the best score may be touched as well
 

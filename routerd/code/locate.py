@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from operator import itemgetter
 
@@ -18,7 +18,7 @@ MAX_FILES = 10
 CANDIDATES = 30  # kept from each kind of evidence
 MAX_NAMESAKES = 40  # a name or path that fits more files than this points at none
 MAX_USERS = 3  # a name that nothing defines points at the files that use it, if they are this few
-MAX_ENTRIES = 6000  # of the word index read for one prompt, most telling words first
+MAX_ENTRIES = 3000  # of the word index read for one prompt, most telling words first
 
 # What each kind of evidence adds; plain words add less than 1. Tuned with scripts/bench/locate.py.
 NAMED = 2.5
@@ -28,14 +28,14 @@ SYMBOL, USED_SYMBOL = 0.25, 0.3
 RECENT, RECENT_DECAY = 0.9, 0.75
 IN_NAMED_FOLDER = 0.5
 WORD_KINDS = {WORD: 1.0, NAME_WORD: 0.3, PATH_WORD: 0.6}
-HALF_SURE = 25.0  # the best file's sum over words at which it gets a half
+HALF_SURE = 15.0  # the best file's sum over words at which it gets a half
 NOT_SOURCE = 0.5  # scales what a test or a document gets from words and symbols
 # What multiplies the sum.
 IN_SUBFOLDER = 0.3
 CENTRAL = 0.03  # for each doubling of a file's importers
 
 LEAST_SHARE = 0.3  # of the best score, for a file to be listed
-ENOUGH_WORDS = 4  # a prompt with fewer points only at files that have one in their path or in a name that they define
+FEW_WORDS = 8  # in so short a prompt, one word that is only in a file's text does not point at it
 SURE_NAME = 0.4  # the weight, shared among its definers, from which a name is taken to mean a definition
 
 Scores = dict[str, float]
@@ -44,7 +44,7 @@ Scores = dict[str, float]
 class Found(Struct, frozen=True):
     path: str
     score: float
-    why: str  # "named", "stack trace", "symbol", "recent", "folder" or "words"
+    why: str  # one of the kinds of evidence in `locate`
     symbol: str = ""  # the name that was mentioned and that the file defines
 
 
@@ -56,13 +56,14 @@ def locate(graph: Graph, mentions: Mentions, subfolder: str, recent: Sequence[st
         path: score * (1 if is_source(graph.files[path]) else NOT_SOURCE)
         for path, score in _added(by_symbol, by_module, _by_words(graph, mentions)).items()
     }
-    frames = {path: FRAME * weight for path, weight in mentions.frames.items()}
+    named, namesakes = _by_path(graph, mentions.paths, NAMED, subfolder, recent)
     evidence = {
-        "named": _by_path(graph, dict.fromkeys(mentions.paths, NAMED), subfolder, recent),
-        "stack trace": _by_path(graph, frames, subfolder, recent),
+        "named": named,
+        "stack trace": _added(*_by_path(graph, mentions.frames, FRAME, subfolder, recent)),
         "symbol": dict.fromkeys([*symbols, *by_module], 0.0),  # their scores are among the guesses
         "recent": {path: RECENT * RECENT_DECAY**age for age, path in enumerate(recent)},
         "folder": _by_folder(graph, mentions, subfolder, guessed),
+        "one of that name": namesakes,
         "words": guessed,
     }
     totals = _added(*evidence.values())
@@ -82,27 +83,18 @@ def files_meant(graph: Graph, written: str, subfolder: str) -> list[str]:
     for path in (join(subfolder, written), written):
         if path in graph.files:
             return [path]
-    tail = "/" + (join("", written).lstrip("./") if "/" in written else written).lower()
-    namesakes = {path: f"/{path.lower()}" for path in graph.by_stem.under(stem_of(tail))}
-    inside = [
-        path
-        for path, whole in namesakes.items()
-        if tail in (whole[-len(tail) :], whole.rpartition(".")[0][-len(tail) :])
-    ]
-    if inside:
-        beside = [
-            path for path in inside if namesakes[path].startswith(f"/{subfolder.lower()}{tail}".replace("//", "/"))
-        ]
-        return beside or nearest(inside, f"{subfolder}/")
+    tail = join("", written).removeprefix("../" * written.count("../")).lstrip("/")
+    lowered = f"/{tail.lower()}"
+    namesakes = [path for path in graph.by_stem.under(stem_of(lowered)) if lowered in f"/{path.lower()}"]
+    if fitting := [path for path in namesakes if f"/{path.lower()}.".rpartition(lowered)[2].startswith(".")]:
+        fitting = [path for path in fitting if path.lower().endswith(lowered[1:])] or fitting
+        at_hand = [path for path in fitting if path.lower().startswith(join(subfolder, tail).lower())]
+        return at_hand or nearest(fitting, f"{subfolder}/")
     # An installed copy has other folders above it, and perhaps no `src`. There, a bare name is too weak a match.
-    installed = "-packages/" in tail or "/node_modules/" in tail
-    around = [
-        path
-        for path, whole in namesakes.items()
-        if tail.endswith(whole) or ((below := whole.rpartition("/src")[2]).count("/") > 1 and tail.endswith(below))
-        if "/" in path or not installed
-    ]
-    return [max(around, key=len)] if around else []
+    names = tail.split("/")
+    installed = "site-packages" in names or "dist-packages" in names or "node_modules" in names
+    endings = ("/".join(names[start:]) for start in range(1, len(names) - installed))
+    return [path for ending in endings for path in (ending, f"src/{ending}") if path in graph.files][:1]
 
 
 def _added(*parts: Scores) -> Scores:
@@ -113,14 +105,19 @@ def _added(*parts: Scores) -> Scores:
     return totals
 
 
-def _by_path(graph: Graph, weights: Scores, subfolder: str, recent: Sequence[str]) -> Scores:
-    scores: Scores = {}
+def _by_path(
+    graph: Graph, weights: Scores, scale: float, subfolder: str, recent: Sequence[str]
+) -> tuple[Scores, Scores]:
+    """Scores for the files that a path alone fits, and for those that share one."""
+    sure: Scores = {}
+    shared: Scores = {}
     for written, weight in weights.items():
         fitting = files_meant(graph, written, subfolder)
         fitting = [path for path in fitting if path in recent] or fitting
         if len(fitting) <= MAX_NAMESAKES:
-            scores |= {path: max(scores.get(path, 0), weight / len(fitting)) for path in fitting}
-    return scores
+            scores = sure if len(fitting) == 1 else shared
+            scores |= {path: max(scores.get(path, 0), scale * weight / len(fitting)) for path in fitting}
+    return sure, shared
 
 
 def _by_symbol(
@@ -186,7 +183,8 @@ def _by_words(graph: Graph, mentions: Mentions) -> Scores:
             if (count := index.count(kind + stem))
         ]
     sums: defaultdict[int, float] = defaultdict(float)
-    anchored: set[int] | None = set() if len(mentions.words) < ENOUGH_WORDS else None
+    hits: Counter[int] = Counter()
+    few = len(mentions.words) <= FEW_WORDS
     budget = MAX_ENTRIES
     for _, key, weight in sorted(wanted):
         if (budget := budget - index.count(key)) < 0:
@@ -194,8 +192,8 @@ def _by_words(graph: Graph, mentions: Mentions) -> Scores:
         entries = index.entries(key)
         for entry in entries:
             sums[entry >> 8] += weight * (entry & FULL)
-        if anchored is not None and key[0] != WORD:
-            anchored.update(entry >> 8 for entry in entries)
-    candidates = sums.items() if anchored is None else ((number, sums[number]) for number in anchored)
+        if few:
+            hits.update([entry >> 8 for entry in entries] * (1 if key[0] == WORD else 2))
+    candidates = [(number, sums[number]) for number, count in hits.items() if count > 1] if few else sums.items()
     top = heapq.nlargest(CANDIDATES, candidates, key=itemgetter(1))
     return {graph.numbered[number].path: score / (top[0][1] + HALF_SURE) for number, score in top}

@@ -1,8 +1,10 @@
 """What a prompt mentions: paths, names and plain words. No repository is needed to find them."""
 
+import heapq
 import re
 from collections import Counter
 from itertools import pairwise
+from operator import itemgetter
 
 from msgspec import Struct
 
@@ -16,8 +18,10 @@ QUOTED = 1.0  # a name in backticks or followed by brackets
 SHAPED = 0.8  # snake_case, camelCase or dotted
 CAPITALISED = 0.5
 PLAIN = 0.1
+# A file that comes up in the middle of a long prompt, as in a log or an example, against one that is asked about.
+IN_PASSING_PATH, IN_PASSING_NAME = 0.3, 0.1
 FRAME_DECAY = 0.6  # for each frame further from where the error was raised
-REPEATS = 0.5  # a word used n times weighs n to this power
+REPEATS = 0.35  # a word used n times weighs n to this power
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being both but by can cannot could
@@ -46,7 +50,9 @@ _POSITION = re.compile(r"(?<=\w):.*")  # `:12:4`, or pytest's `::test_name`
 _SHAPED = re.compile(r"[_.]|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
 _PYTHON_FRAME = re.compile(r'^[ \t]*File "([^"\n]{1,300})", line \d+.*', re.MULTILINE)
 _OTHER_FRAME = re.compile(
-    r"^(?:[ \t]*(?:at|from|#\d+) [^\n]{0,200}?|\t)((?<![\w./\\@-])[\w./\\@-]+\.\w+)[:(](?:line )?\d+.*", re.MULTILINE
+    r"^(?:[ \t]*+(?:at|from|#\d+) [^\n]{0,200}?|\t)"  # JavaScript, Java, C#, Rust, Ruby and PHP; or Go
+    r"((?<![\w./\\@-])[\w./\\@-]{1,300}\.\w+)[:(](?:line )?\d+.*",
+    re.MULTILINE,
 )
 _CLAUSE = r"(?:(?!\b(?:but|just|only|instead|and then|when|while)\b)(?:[^,;.!?\n—]|\.(?=\w))){0,200}"
 _VERB = r"(?:touch|chang|modif|edit|alter|mess|go(?:ing)? near|worr)\w*"
@@ -60,8 +66,8 @@ _EXCLUDED = re.compile(
 
 class Mentions(Struct, frozen=True):
     text: str  # the part that was read, without what it says to leave alone
-    paths: list[str]
-    frames: dict[str, float]  # a stack trace's files; here and below, each with its weight
+    paths: dict[str, float]  # here and below, each with its weight
+    frames: dict[str, float]  # a stack trace's files
     names: dict[str, float]  # `paginate`, `Page.number`
     modules: list[list[str]]  # dotted names, split
     words: dict[str, float]  # stemmed
@@ -74,8 +80,9 @@ def read_mentions(prompt: str) -> Mentions:
     frames = list(dict.fromkeys(path.replace("\\", "/") for path in innermost_first))[:MAX_PATHS]
     body = _OTHER_FRAME.sub("", _PYTHON_FRAME.sub("", text)) if frames else text
     opening = set(_TOKEN.findall(body.partition("\n")[0][:MAX_TOKEN]))
+    closing = body.rpartition("\n")[2][-MAX_TOKEN:]  # the request, if a paste comes first
 
-    paths: dict[str, None] = {}
+    paths: dict[str, float] = {}
     names: dict[str, float] = {}
     modules: dict[str, list[str]] = {}
     counts: dict[str, int] = {}
@@ -86,7 +93,9 @@ def read_mentions(prompt: str) -> Mentions:
             continue
         path = _POSITION.sub("", written.rpartition("://")[2].replace("\\", "/"))
         if written[0] == "@" or _FILE.search(path):
-            paths[path.removeprefix("@")] = None
+            meant = written[0] == "@" or token in opening or written in closing or len(body) <= MAX_TOKEN
+            weight = 1 if meant else IN_PASSING_PATH if "/" in path else IN_PASSING_NAME
+            paths[path.removeprefix("@")] = max(weight, paths.get(path, 0))
         emphasis = 1 + OPENING * (token in opening)
         for dotted in _DOTTED.findall(written):
             parts = dotted.replace("::", ".").split(".")[:MAX_PARTS]
@@ -103,7 +112,7 @@ def read_mentions(prompt: str) -> Mentions:
         counts = {stem: count for stem, count in counts.items() if stem not in SESSION_WORDS}
     return Mentions(
         text=text,
-        paths=list(paths)[:MAX_PATHS],
+        paths=dict(heapq.nlargest(MAX_PATHS, paths.items(), key=itemgetter(1))),
         frames={path: FRAME_DECAY**depth for depth, path in enumerate(frames)},
         names={name: weight for name, weight in names.items() if weight},
         modules=list(modules.values())[:MAX_PATHS],

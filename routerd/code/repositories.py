@@ -37,16 +37,18 @@ class Repositories:
                 repository.configure(settings)
             self._drop_unused()
 
-    def open(self, folder: Path | str) -> Repository:
-        """Start to index and watch the folder's repository, or look it over again. Returns at once."""
+    def refresh(self, folder: Path | str) -> Repository:
+        """Look the folder over again, for what no watch can have seen."""
         self._roots.pop(folder, None)
-        repository = self.find(folder)
-        if repository.index:
+        repository = self.open(folder)
+        if repository.index and repository.index.failed:
+            repository.restart()
+        elif repository.index:
             repository.index.rescan()
         return repository
 
-    def find(self, folder: Path | str) -> Repository:
-        """The folder's repository, which is opened if it was not."""
+    def open(self, folder: Path | str) -> Repository:
+        """The folder's repository. If it is new, it is indexed and watched in the background."""
         return self._find(folder)[0]
 
     def facts(self, folder: Path | str, prompt_text: str, recent: Sequence[str] = ()) -> CodeFacts:
@@ -61,7 +63,7 @@ class Repositories:
 
     async def ready(self, folder: Path | str) -> Repository:
         """Wait until the graph holds every change seen so far."""
-        repository = self.find(folder)
+        repository = self.open(folder)
         await repository.settled()
         return repository
 

@@ -30,15 +30,15 @@ class IncludeResolver(Resolver):
 
     def included(self, path: str, written: str) -> list[str]:
         """The file that an include means, beside the includer or else the nearest with that ending."""
-        if not (found := _LITERAL_TAIL.search(written)):
+        if path.endswith(".swift") or not (found := _LITERAL_TAIL.search(written)):  # Swift imports only modules
             return []
-        tail = found[0] if extension(found[0]) else f"{found[0]}.{extension(path)}"
-        if extension(path) == "swift":  # it imports modules, never files
-            return []
-        if not written.startswith("<") and (beside := self.first([join(folder_of(path), tail)])):
+        ruby = extension(path) in ("rb", "rake")
+        tail = f"{found[0].removesuffix('.rb')}.rb" if ruby else found[0]
+        searched = not written.startswith(".") if ruby else written.startswith("<")
+        if not searched and (beside := self.first([join(folder_of(path), tail)])):
             return [beside]
         candidates = self.graph.ending_with(tail.lstrip("./"))
-        if "/" not in tail and (written.startswith("<") or tail != found[0]):  # <time.h> and "json" are the system's
+        if searched and "/" not in tail:  # <time.h> and "json" are the system's, whatever else has that name
             candidates = [each for each in candidates if f"/{folder_of(each)}".endswith(("/include", "/lib"))]
         return sorted(nearest(candidates, path))[:1]
 

@@ -8,7 +8,7 @@
 (record_declaration name: (_) @name) @definition
 (annotation_type_declaration name: (_) @name) @definition
 
-(import_declaration (scoped_identifier) @module (asterisk)? @wildcard)
+(import_declaration [(identifier) (scoped_identifier)] @module (asterisk)? @wildcard)
 
 (type_identifier) @reference
 ((identifier) @reference (#match? @reference "^[A-Z]"))

@@ -3,10 +3,8 @@
 (class name: [(constant) @name (scope_resolution name: (_) @name)]) @definition
 (module name: [(constant) @name (scope_resolution name: (_) @name)]) @definition
 
-(call
-  method: (identifier) @_call
-  arguments: (argument_list . (string) @module)
-  (#any-of? @_call "require" "require_relative" "load"))
+(call method: (_) @_call arguments: (argument_list . (string) @module) (#any-of? @_call "require" "load"))
+(call method: (_) @beside arguments: (argument_list . (string) @module) (#eq? @beside "require_relative"))
 
 (constant) @reference
 

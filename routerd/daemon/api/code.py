@@ -35,7 +35,7 @@ class Progress(Struct, frozen=True):
 @endpoint(routes, "/code/open")
 async def open_repository(state: State, ask: Ask) -> Progress:
     """Look the repository over again, or with `rebuild` parse it all anew."""
-    repository = state.repositories.open(ask.path)
+    repository = state.repositories.refresh(ask.path)
     if ask.rebuild:
         repository.restart(fresh=True)
     return await progress(state, ask)
@@ -44,7 +44,7 @@ async def open_repository(state: State, ask: Ask) -> Progress:
 @endpoint(routes, "/code/progress")
 async def progress(state: State, ask: Ask) -> Progress:
     """Answers once the graph is ready, or after a moment."""
-    repository = state.repositories.find(ask.path)
+    repository = state.repositories.open(ask.path)
     with contextlib.suppress(TimeoutError):
         await asyncio.wait_for(repository.settled(), PROGRESS_SECONDS)
         return Progress(True, 0, 0)

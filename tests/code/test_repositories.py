@@ -1,0 +1,191 @@
+"""The warm graph, with real git, real watches and real child processes."""
+
+import asyncio
+import os
+import shutil
+from pathlib import Path
+
+import psutil
+import pytest
+
+from routerd.code import parsers
+from routerd.code.graph import Graph
+from routerd.code.repositories import Repositories
+from routerd.code.settings import CodeSettings
+
+FILES = {"app/core.py": "def settle(): ...\n", "app/user.py": "from app.core import settle\n", ".gitignore": "out/\n"}
+
+
+def children(module=""):
+    found = psutil.Process().children()
+    return [
+        child for child in found if child.status() != "zombie" and f"routerd.code.{module}" in " ".join(child.cmdline())
+    ]
+
+
+def first_file(repositories, tree, prompt):
+    return next((file.path for file in repositories.facts(tree.root, prompt).files), None)
+
+
+async def test_before_the_graph_is_ready_paths_and_terms_still_count(repositories, tree):
+    tree.commit({"app/billing/tax.py": "", ".routerd.toml": 'hard_terms = ["rounding"]'})
+    facts = repositories.facts(tree.root / "app", "fix the rounding in @billing/tax.py")
+    assert repositories.summaries()[0].state == "indexing"
+    assert (facts.reason, facts.hard_term) == ("touches app/billing/tax.py: critical path payments", "rounding")
+    assert repositories.facts(tree.root, "go on", [f"{tree.root}/app/billing/tax.py", "/elsewhere/auth.py"]).critical
+    assert repositories.is_critical(tree.root / "app", "billing/tax.py")
+    assert not repositories.is_critical(tree.root, "/elsewhere/auth.py")
+
+
+async def test_edits_renames_deletions_and_branch_switches_are_followed(repositories, tree, eventually):
+    repository = await repositories.ready(tree.commit(FILES).root)
+    importers = repository.graph.importers
+    await eventually(lambda: repository.index.watches)
+    assert list(importers["app/core.py"]) == ["app/user.py"]
+
+    tree.write({"app/core.py": "def settle(): ...\ndef reconcile(): ...\n"})
+    await eventually(lambda: first_file(repositories, tree, "fix reconcile()") == "app/core.py")
+
+    (tree.root / "app/core.py").rename(tree.root / "app/books.py")
+    await eventually(lambda: first_file(repositories, tree, "fix reconcile()") == "app/books.py" and not importers)
+
+    (tree.root / "new/empty").mkdir(parents=True)
+    await eventually(lambda: repository.index.watches == 4)
+    tree.write({"new/empty/job.py": "import app.books\n"})
+    await eventually(lambda: "app/books.py" in importers)
+
+    tree.git("switch", "-c", "other")
+    tree.commit({})
+    tree.git("switch", "-")
+    await eventually(lambda: repository.graph.files.keys() == FILES.keys() and "app/core.py" in importers)
+
+    shutil.rmtree(tree.root / "app")
+    tree.write({"app/again.py": ""})
+    await eventually(lambda: repository.graph.files.keys() == {".gitignore", "app/again.py"})
+    tree.write({"app/again.py": "def revived(): ...\n"})
+    await eventually(lambda: first_file(repositories, tree, "revived()") == "app/again.py")
+
+
+async def test_ignored_trees_links_and_pipes_are_neither_watched_nor_read(repositories, tree, eventually):
+    tree.commit(FILES).write({f"{top}/d{number}/a.py": "" for top in ("out", "node_modules") for number in range(20)})
+    (tree.root / "link.py").symlink_to(tree.write({"../outside.py": ""}).root / "../outside.py")
+    os.mkfifo(tree.root / "pipe.py")
+    repository = await repositories.ready(tree.root)
+    await eventually(lambda: repository.index.watches)
+    tree.write({"app/out/deep/b.py": "", "app/last.py": ""})
+    await eventually(lambda: "app/last.py" in repository.graph.files)
+    assert (repository.graph.files.keys(), repository.index.watches) == ({*FILES, "app/last.py"}, 2)
+
+
+async def test_notes_and_the_repositorys_settings_are_followed(repositories, tree, eventually):
+    repository = await repositories.ready(tree.commit(FILES).root)
+    tree.write({"CLAUDE.md": "app/core.py is fragile"})
+    await eventually(lambda: repositories.is_critical(tree.root, "app/core.py"))
+    tree.write({".routerd.toml": 'ignore = ["user.py"]'})
+    await eventually(lambda: repository.index.ready and "app/user.py" not in repository.graph.files)
+    tree.write({".routerd.toml": "[providers.x]"})
+    await eventually(lambda: "app/user.py" in repository.graph.files)
+    assert "is ignored" in repositories.summaries()[0].problems[0]
+    repositories.configure(CodeSettings(critical_paths=("user.py",)))
+    assert repositories.is_critical(tree.root, "app/user.py")
+
+
+async def test_churn_counts_commits_but_not_sweeping_ones(repositories, tree):
+    tree.commit({f"m{number}.py": "" for number in range(60)})
+    for number in range(3):
+        tree.commit({"m0.py": f"a = {number}", "ü b.py": f"a = {number}"})
+    assert (await repositories.ready(tree.root)).index.churn == {"m0.py": 3, "ü b.py": 3}
+
+
+async def test_a_restart_and_a_new_worktree_parse_only_what_differs(repositories, tree, tmp_path, monkeypatch):
+    await repositories.ready(tree.commit(FILES).root)
+    await repositories.close()
+    tree.git("worktree", "add", "--detach", linked := tmp_path / "linked")
+    (tree.write({"app/core.py": "def other(): ...\n"}).root / ".gitignore").unlink()
+    added, add = [], Graph.add
+    monkeypatch.setattr(Graph, "add", lambda graph, file: (added.append(file.path), add(graph, file)))
+    assert list((await repositories.ready(linked)).graph.importers["app/core.py"]) == ["app/user.py"]
+    assert added == []
+    assert (await repositories.ready(tree.root)).graph.files.keys() == {"app/core.py", "app/user.py"}
+    assert added == ["app/core.py"]
+
+
+@pytest.mark.parametrize("damage", [lambda saved: saved[:-9], lambda saved: saved.replace(b"settle", b"nettle")])
+async def test_a_damaged_cache_is_passed_over(repositories, tree, tmp_path, damage):
+    await repositories.ready(tree.commit(FILES).root)
+    await repositories.close()
+    (saved,) = (tmp_path / "cache").rglob("*.graph")
+    saved.write_bytes(damage(saved.read_bytes()))
+    await repositories.ready(tree.root)
+    assert first_file(repositories, tree, "fix settle()") == "app/core.py"
+
+
+async def test_indexing_runs_nothing_of_the_repositorys_and_writes_nothing(repositories, tree, tmp_path, eventually):
+    ran = tmp_path / "ran"
+    tree.commit(FILES | {".gitattributes": "* filter=x diff=x\n", "msgspec.py": f"open({str(ran)!r}, 'w')"})
+    for name in ("program", "hooks/post-index-change"):
+        (tree.write({f".git/{name}": f"#!/bin/sh\ntouch {ran}\n"}).root / ".git" / name).chmod(0o755)
+    for key in ("core.fsmonitor", "core.pager", "diff.external", "diff.x.textconv", "filter.x.clean", "gpg.program"):
+        tree.git("config", key, tree.root / ".git/program")
+    tree.git("config", "log.showSignature", "true")
+    tree.write({"app/core.py": "changed = 1\n"})
+
+    def git_files():
+        return {file: file.stat().st_mtime_ns for file in (tree.root / ".git").rglob("*")}
+
+    before = git_files()
+    repository = await repositories.ready(tree.root)
+    await eventually(lambda: repository.index.watches)
+    tree.write({"new/file.py": ""})
+    await eventually(lambda: "new/file.py" in repository.graph.files)
+    assert (ran.exists(), git_files()) == (False, before)
+
+
+async def test_outside_git_clutter_is_left_out_and_the_home_folder_is_skipped(repositories, tree):
+    tree.write({"a.py": "", "venv/b.py": "", ".cache/c.py": ""})
+    assert (await repositories.ready(tree.root)).graph.files.keys() == {"a.py"}
+    for folder in (Path.home(), "/"):
+        assert (await repositories.ready(folder)).index is None
+        assert repositories.facts(folder, "rotate the signing key").critical
+
+
+async def test_past_the_limit_the_sessions_subfolder_comes_first(repositories, tree):
+    tree.commit({f"{folder}/m{number}.py": "" for folder in "abz" for number in range(10)})
+    repositories.configure(CodeSettings(max_files=12))
+    files = (await repositories.ready(tree.root / "z")).graph.files
+    assert (len(files), sum(path.startswith("z/") for path in files)) == (12, 10)
+    assert "code.max_files" in repositories.summaries()[0].problems[0]
+
+
+async def test_idle_and_surplus_repositories_are_dropped_with_their_processes(tmp_path, eventually):
+    repositories = Repositories(tmp_path / "cache", CodeSettings(max_repositories=1))
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "m.py").touch()
+        await repositories.ready(tmp_path / name)
+    assert [Path(summary.root).name for summary in repositories.summaries()] == ["b"]
+    repositories.configure(CodeSettings(idle_minutes=0.002))
+    await eventually(lambda: not repositories.summaries() and not children())
+    await repositories.close()
+
+
+async def test_a_parser_that_hangs_costs_one_file(repositories, tree, eventually, monkeypatch):
+    repository = await repositories.ready(tree.commit(FILES).root)
+    await eventually(lambda: children("parser"))
+    children("parser")[0].suspend()
+    monkeypatch.setattr(parsers, "FILE_TIMEOUT_SECONDS", 0.2)
+    tree.write({"stuck.py": "def lost(): ...\n"})
+    await eventually(lambda: "stuck.py" in repository.graph.files)
+    monkeypatch.setattr(parsers, "FILE_TIMEOUT_SECONDS", 20)
+    tree.write({"next.py": "def found_again(): ...\n"})
+    await eventually(lambda: first_file(repositories, tree, "found_again()") == "next.py")
+
+
+async def test_when_the_scanner_dies_the_graph_still_answers_and_a_refresh_revives_it(repositories, tree, eventually):
+    repository = await repositories.ready(tree.commit(FILES).root)
+    children("scanner")[0].kill()
+    await eventually(lambda: repository.index.failed)
+    assert first_file(repositories, tree, "fix settle()") == "app/core.py"
+    assert "failed" in repositories.summaries()[0].problems[0]
+    await asyncio.wait_for(repositories.refresh(tree.write({"later.py": ""}).root).settled(), 20)
+    assert "later.py" in repository.graph.files
