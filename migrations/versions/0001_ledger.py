@@ -143,9 +143,12 @@ def upgrade() -> None:
     op.create_index("summaries_by_time", "summaries", ["at"])
     op.create_index("summaries_judged", "summaries", ["repository", "at"], sqlite_where=sa.text("outcome != 'unknown'"))
     op.create_index(
-        "summaries_misrouted",
+        "summaries_misrouted", "summaries", ["at", "misroute"], sqlite_where=sa.text("misroute IS NOT NULL")
+    )
+    op.create_index(
+        "summaries_misrouted_in",
         "summaries",
-        ["at", "misroute", "repository", "cost", "saved"],
+        ["repository", "at", "misroute"],
         sqlite_where=sa.text("misroute IS NOT NULL"),
     )
     op.create_table(

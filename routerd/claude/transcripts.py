@@ -210,8 +210,8 @@ def _text(value: object) -> str | None:
 
 def main_file(path: Path) -> Path:
     """The transcript of the session that a file belongs to: a subagent's lies in SESSION/subagents/."""
-    folder = next((parent for parent in path.parents if parent.name == "subagents"), None)
-    return Path(f"{folder.parent}.jsonl") if folder else path
+    session, inside, _ = str(path).rpartition("/subagents/")
+    return Path(f"{session}.jsonl") if inside else path
 
 
 def files_of(main: Path) -> list[Path]:

@@ -4,7 +4,7 @@ import click
 
 from routerd.cli import options
 from routerd.cli.output import say
-from routerd.cli.stats import only_path
+from routerd.cli.stats import counted, only_path
 from routerd.daemon.client import call
 from routerd.home import Home
 from routerd.ledger.repository import repository_of
@@ -39,6 +39,9 @@ def command(out: Path | None, prompts: bool, days: int | None, path: Path | None
     lines = msgspec.json.Encoder().encode_lines(turns)
     if out:
         files.write(out, lines)
-        say(f"Wrote {len(turns):,} turns to {out}." + (" Read its prompts before you share it." if prompts else ""))
+        say(
+            f"Wrote {counted(len(turns), 'turn')} to {out}."
+            + (" Read its prompts before you share it." if prompts else "")
+        )
     else:
         click.echo(lines, nl=False)

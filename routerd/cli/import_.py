@@ -5,6 +5,7 @@ import click
 
 from routerd.cli import options
 from routerd.cli.output import dollars, progress, say, show_json
+from routerd.cli.stats import counted
 from routerd.daemon.client import call
 from routerd.home import Home, claude_folder
 
@@ -12,10 +13,10 @@ if TYPE_CHECKING:
     from routerd.ledger.importing import Report
 
 SKIPPED = {
-    "torn": "torn lines",
-    "unknown": "lines of an unknown kind",
-    "older": "lines in an older format",
-    "unreadable": "files that could not be read",
+    "torn": "torn line",
+    "unknown": "unknown line",
+    "older": "older-format line",
+    "unreadable": "unreadable path",
 }
 
 
@@ -44,16 +45,16 @@ def command(folder: Path | None, as_json: bool) -> None:
     if not report.files:
         say(f"No transcripts in {folder or claude_folder()}. Name their folder, or set CLAUDE_CONFIG_DIR.")
     elif not report.requests:
-        say(f"Nothing new in {report.files:,} files.")
+        say(f"Nothing new in {counted(report.files, 'file')}.")
     else:
         say(
-            f"Imported {report.turns:,} turns and {report.subagents:,} subagent runs from {report.files_read:,} files: "
-            f"{report.requests:,} requests, {dollars(report.cost_usd)} at list prices."
+            f"Imported {counted(report.turns, 'turn')} and {counted(report.subagents, 'subagent run')} from "
+            f"{counted(report.files_read, 'file')}: {dollars(report.cost_usd)} at list prices."
         )
-    if skipped := [f"{count:,} {SKIPPED[name]}" for name, count in report.skipped.items() if count]:
+    if skipped := [counted(count, SKIPPED[name]) for name, count in report.skipped.items() if count]:
         say(f"Skipped {', '.join(skipped)}.")
     if report.incomplete:
-        say(f"{report.incomplete:,} responses lack their last line, so their output may be undercounted.")
+        say(f"Output may be undercounted for {counted(report.incomplete, 'response')} with no final line.")
     if report.requests:
         say(
             "Next: `routerctl stats` for where the money went, `routerctl replay` for what routing would save.",

@@ -2,15 +2,16 @@ import click
 
 from routerd.cli import options
 from routerd.cli.output import say, show_json
+from routerd.cli.stats import counted
 from routerd.daemon.client import call
 from routerd.home import Home
 
 # What would be done, what was done, and to what.
 WORDS = {
-    "prompts": ("delete", "Deleted", "stored prompts"),
-    "redact": ("scrub", "Scrubbed", "stored prompts that hold a secret"),
-    "shadow": ("delete", "Deleted", "shadow runs"),
-    "all": ("delete", "Deleted", "turns, with their costs, evidence and prompts"),
+    "prompts": ("delete", "Deleted", "stored prompt"),
+    "redact": ("scrub secrets from", "Scrubbed secrets from", "stored prompt"),
+    "shadow": ("delete", "Deleted", "shadow run"),
+    "all": ("delete all records of", "Deleted all records of", "turn"),
 }
 
 
@@ -42,8 +43,8 @@ def command(older_than: int | None, yes: bool, as_json: bool, **flags: bool) -> 
         show_json({"applied": yes, "copies": copies} | {what: result["count"] for what, result in done.items()})
         return
     for what, result in done.items():
-        would, did, things = WORDS[what]
-        say(f"{did if yes else f'--{what} would {would}'} {result['count']:,} {things}.")
+        would, did, thing = WORDS[what]
+        say(f"{did if yes else f'--{what} would {would}'} {counted(result['count'], thing)}.")
     if not yes:
         say(f"Nothing was changed. Add {'--yes' if chosen else 'one of those flags and --yes'} to do it.")
     for copy in copies:

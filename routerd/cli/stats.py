@@ -47,7 +47,7 @@ def command(misroutes: bool, days: int | None, path: Path | None, as_json: bool)
     stats = call(Home(), "/ledger/stats", {"days": days, "repository": repository})
     if stats["problem"]:
         say(f"Warning: {stats['problem']}", colour="yellow", err=True)
-    scope = (f" in the last {days} days" if days else "") + (f" in {repository}" if repository else "")
+    scope = (f" in the last {counted(days, 'day')}" if days else "") + (f" in {repository}" if repository else "")
     if as_json:
         show_json(stats)
     elif not stats["routes"]:
@@ -55,7 +55,7 @@ def command(misroutes: bool, days: int | None, path: Path | None, as_json: bool)
     elif misroutes:
         _show_misroutes(stats, scope)
     else:
-        say(f"{stats['turns']:,} turns and {stats['subagents']:,} subagent runs{scope}", bold=True)
+        say(f"{counted(stats['turns'], 'turn')} and {counted(stats['subagents'], 'subagent run')}{scope}", bold=True)
         _show_money(stats)
         for heading in ("route", "kind", "area"):
             _show_groups(heading, stats[f"{heading}s"][: None if heading == "route" else MAX_ROWS], stats["cost_usd"])
@@ -65,7 +65,11 @@ def command(misroutes: bool, days: int | None, path: Path | None, as_json: bool)
 
 def _show_money(stats: dict[str, Any]) -> None:
     cost, tokens, unpriced = stats["cost_usd"], stats["tokens"], stats["unpriced_requests"]
-    missing = f", without {unpriced:,} requests to models with no price (set one in [models.NAME])" if unpriced else ""
+    missing = (
+        f", without {counted(unpriced, 'request')} to models with no price (set one in [models.NAME])"
+        if unpriced
+        else ""
+    )
     say()
     fields(
         [
@@ -73,7 +77,7 @@ def _show_money(stats: dict[str, Any]) -> None:
             _saving(stats["saved_usd"], cost),
             (
                 "routed",
-                f"{stats['changed']:,} moved off your default; {stats['redone']:,} went badly, and count as a loss",
+                f"{stats['changed']:,} moved off your default, of which {stats['redone']:,} went badly (a loss)",
             ),
             *((f"always {name}", _range(span["low"], span["high"])) for name, span in stats["always_usd"].items()),
             (
@@ -130,6 +134,10 @@ def _show_misroutes(stats: dict[str, Any], scope: str) -> None:
             for turn in stats["latest_misroutes"]
         ],
     )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _range(low: float, high: float) -> str:

@@ -6,6 +6,7 @@ command's own process and its workers, so that it takes no time from the daemon'
 
 import os
 import signal
+import stat
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
@@ -69,12 +70,13 @@ def import_folder(
     with database.reading() as connection:
         columns = tables.transcripts.c
         known = set(map(tuple, connection.execute(select(columns.path, columns.size, columns.modified_ns))))
-    sessions = _sessions(folder)
+    unreadable: list[OSError] = []
+    sessions = _sessions(folder, unreadable)
     # Oldest first, so that a turn goes to the session that it began in, not to a fork.
     changed = sorted((files for files in sessions if not known.issuperset(files)), key=lambda f: f[0].modified_ns)
     whole, done = sum(file.size for files in changed for file in files), 0
     prompts_since = time.time() - settings.prompt_days * 86400 if settings.store_prompts else float("inf")
-    counts: Counter[str] = Counter()
+    counts = Counter(unreadable=len(unreadable))
     added = [0.0] * 4
     for batch in _in_parallel(partial(_read, catalog=catalog, prompts_since=prompts_since), _batches(changed)):
         with database.writing() as connection:
@@ -92,16 +94,18 @@ def import_folder(
     return Report(found, read, turns, subagents, requests, round(added[3], 6), counts["incomplete"], skipped)
 
 
-def _sessions(folder: Path) -> list[list[File]]:
+def _sessions(folder: Path, unreadable: list[OSError]) -> list[list[File]]:
     """The files of each session, its own first."""
     sessions = defaultdict(list)
-    for parent, _, names in os.walk(folder):
-        shared = main_file(Path(parent, "_")) if "subagents" in parent else None
-        for path in (f"{parent}/{name}" for name in names if name.endswith(".jsonl")):
-            if os.path.isfile(path):  # noqa: PTH113  pathlib would double the time of an import with nothing new
-                status = os.stat(path)  # noqa: PTH116
-                main = str(shared) if shared and shared.name != "_" else path
-                sessions[main].append(File(path, status.st_size, status.st_mtime_ns))
+    for parent, _, names in os.walk(folder, onerror=unreadable.append):
+        for path in (Path(parent, name) for name in names if name.endswith(".jsonl")):
+            try:
+                status = path.stat()
+            except OSError as error:
+                unreadable.append(error)
+                continue
+            if stat.S_ISREG(status.st_mode):  # opening a named pipe would block
+                sessions[main_file(path)].append(File(str(path), status.st_size, status.st_mtime_ns))
     return [sorted(files) for files in sessions.values()]
 
 

@@ -20,6 +20,7 @@ from routerd.routing.catalog import Catalog
 from routerd.routing.session import LOOKBACK_REQUESTS
 
 RECKONING = 1  # raise it when summaries are worked out differently, and every ledger works them out again
+MAX_EARLIER_TURNS = 40  # bounds a stretch in which few turns had a response
 SLICE_SECONDS = 0.2  # after this long a transaction takes on no more sessions
 
 _TURNS = """
@@ -33,8 +34,8 @@ _OF_TURNS = (
 _REQUESTS = f"SELECT turn, fact.at, model, effort, {', '.join(tables.TOKENS)} {_OF_TURNS.format('requests')}"
 _EVIDENCE = f"SELECT fact.* {_OF_TURNS.format('evidence')}"
 _OVERHEADS = f"SELECT turn, usd {_OF_TURNS.format('overheads')}"
-_EARLIER = "SELECT at FROM summaries WHERE session = ? AND at < ? AND turns AND requests ORDER BY at DESC LIMIT ?"
-_STRETCHES = "json_each(:stretches) AS stretch JOIN summaries ON session = stretch.key AND at >= stretch.value"
+_EARLIER = "SELECT at, requests FROM summaries WHERE session = ? AND at < ? AND turns ORDER BY at DESC LIMIT ?"
+_STRETCHES = "json_each(:stretches) AS stretch CROSS JOIN summaries ON session = stretch.key AND at >= stretch.value"
 
 
 def are_behind(connection: Connection, catalog: Catalog) -> bool:
@@ -51,11 +52,9 @@ def catch_up(connection: Connection, catalog: Catalog) -> bool:
     stretches: dict[str, float] = {}
     rows = []
     for session, since in waiting:
-        # A switch is judged by the turns after it, and a cache depends on the requests before it.
-        earlier = connection.exec_driver_sql(_EARLIER, (session, since, PAYBACK_TURNS + LOOKBACK_REQUESTS + 1))
-        times = [*earlier.scalars(), *[0.0] * (PAYBACK_TURNS + LOOKBACK_REQUESTS + 1 if since else 0)] or [0.0]
-        start = stretches[session] = times[min(PAYBACK_TURNS, len(times)) - 1]
-        turns = _load(connection, session, times[min(PAYBACK_TURNS + LOOKBACK_REQUESTS, len(times) - 1)])
+        start, warming = _stretch(connection, session, since)
+        stretches[session] = start
+        turns = _load(connection, session, warming)
         rows += [row for row in summarise(turns, catalog) if row["at"] >= start]
         if time.monotonic() > deadline:
             break
@@ -97,6 +96,14 @@ def _add_to_totals(connection: Connection, stretches: dict[str, float], sign: st
         ).rowcount
         for facet in tables.FACETS
     )
+
+
+def _stretch(connection: Connection, session: str, since: float) -> tuple[float, float]:
+    """From when summaries may change, as a switch is judged by later turns; and from when caches must be followed."""
+    earlier = connection.exec_driver_sql(_EARLIER, (session, since, MAX_EARLIER_TURNS)).all()
+    limit = earlier[-1].at if len(earlier) == MAX_EARLIER_TURNS else 0.0
+    times = [turn.at for turn in earlier if turn.requests] + [limit] * MAX_EARLIER_TURNS
+    return times[PAYBACK_TURNS - 1], times[PAYBACK_TURNS + LOOKBACK_REQUESTS]
 
 
 def _load(connection: Connection, session: str, start: float) -> list[Turn]:

@@ -163,15 +163,8 @@ summaries = Table(
     Index("summaries_by_session", "session", "at"),
     Index("summaries_by_repository", "repository", "at"),
     Index("summaries_judged", "repository", "at", sqlite_where=text("outcome != 'unknown'")),
-    Index(
-        "summaries_misrouted",
-        "at",
-        "misroute",
-        "repository",
-        "cost",
-        "saved",
-        sqlite_where=text("misroute IS NOT NULL"),
-    ),
+    Index("summaries_misrouted", "at", "misroute", sqlite_where=text("misroute IS NOT NULL")),
+    Index("summaries_misrouted_in", "repository", "at", "misroute", sqlite_where=text("misroute IS NOT NULL")),
 )
 
 # Sums of `summaries` for each local day and repository, once for each facet. `name` is that column's value.

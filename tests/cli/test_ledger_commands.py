@@ -121,5 +121,5 @@ def test_purge_previews_and_then_leaves_no_trace(machine):
     purge("--prompts", "--yes")
     assert b"newer words" not in on_disk()
     assert machine.json("routerctl", "stats")["cost_usd"] == approx(new.cost)
-    assert "Deleted 1 turns" in machine.run("routerctl", "purge", "--all", "--yes").stdout
+    assert "of 1 turn." in machine.run("routerctl", "purge", "--all", "--yes").stdout
     assert b"new-client" not in on_disk()
