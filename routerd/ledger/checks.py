@@ -39,14 +39,16 @@ _COULD_NOT_RUN = re.compile(
     re.MULTILINE,
 )
 _FAILED = re.compile(
-    r"\b[1-9]\d* (?:failed|failing|failures?|fail|errors?)\b|\b(?:Failures|Failed|Errors): +[1-9]|^[^\w\n]{0,8}fail [1-9]"
+    r"\b[1-9]\d* (?:failed|failing|failures?|fail|errors?)\b|\b(?:Failures|Failed|Errors): +[1-9]"
+    r"|^[^\w\n]{0,8}fail [1-9]"
     r"|^[^\w\n]{0,8}(?:FAIL|FAILED|FAILURES)\b|test result: FAILED|(?:BUILD|TEST) FAIL|Build FAILED|Failed to compile"
     r"|^error(?:\[E\d+\]|: could not compile)|\berror (?:TS|CS)\d+|:\d+:\d+: (?:fatal )?error|^make\S*: \*\*\*"
     r"|\[build failed\]|^not ok \d|Some tests failed",
     re.MULTILINE,
 )
 _PASSED = re.compile(
-    r"\b[1-9]\d* (?:passed|passing|pass)\b|\b0 failures\b|\bFailures: 0|^[^\w\n]{0,8}fail 0|^ok\s|^(?:OK|PASS)\b|^Passed!"
+    r"\b[1-9]\d* (?:passed|passing|pass)\b|\b0 failures\b|\bFailures: 0|^[^\w\n]{0,8}fail 0"
+    r"|^ok\s|^(?:OK|PASS)\b|^Passed!"
     r"|(?:BUILD|TEST) SUCC|Build succeeded|Build complete|[Cc]ompiled successfully|\bbuilt in \d|^ *Finished .*target"
     r"|All tests passed|100% tests passed|Success: no issues found|^0 errors",
     re.MULTILINE,

@@ -8,7 +8,7 @@ often than predicted, or as often on a route that cannot have been too weak.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from routerd.ledger.observations import DAY
@@ -23,16 +23,18 @@ EVIDENCE_WEIGHT = {"interrupt": 0.5, "tests": 0.8}  # people interrupt for many 
 SPREAD = {"repository": 0.5, "area": 2.0, "kind": 0.9}
 SPREAD_DOWN = 0.5  # a mistaken shift down costs more than one up, so it is held closer
 # A shift counts half when it rests on this many outcomes, this many on its side, or this many standard errors.
-HALF_OUTCOMES, HALF_AGREEING, HALF_ERRORS = 6.0, 1.5, 0.8
+HALF_OUTCOMES, HALF_AGREEING, HALF_ERRORS = 6.0, 1.5, 0.5
+HALF_CONTRAST = 1.7  # a shift up also needs failures that stand out from the rest by this many
 GOOD_PER_BAD = 3.0  # each failure cancels this many of the successes behind a shift down
-LIMITS = (-1.0, 3.0)
+LIMITS = (-1.0, 3.7)
 SMALLEST_SHIFT = 0.05
 
 # The usual share of turns that are called bad, and how many turns that belief is worth.
-BAD_WHEN_TOO_WEAK, BAD_WHEN_ENOUGH, USUAL_TURNS = 0.6, 0.06, 14.0
+BAD_WHEN_TOO_WEAK, TOO_WEAK_TURNS = 0.75, 14.0
+BAD_WHEN_ENOUGH, ENOUGH_TURNS = 0.06, 6.0
 PRAISE_WHEN_TOO_WEAK = 0.5  # against how often this user praises at all
 TROUBLE_FAILURES = 1.5  # the same for the belief that a subject fails no more than others on a route that is enough
-MOST_SLIPS = 0.25  # the share of turns that may fail whatever their route, until top routes show more
+MOST_SLIPS = 0.5  # the share of turns that may fail whatever their route, until top routes show more
 
 ROUNDS = 8
 MAX_STEP = 1.0
@@ -69,16 +71,31 @@ class _Subject:
             * _rising(agreeing, HALF_AGREEING)
             * _rising(self.log_odds * math.sqrt(self.information), HALF_ERRORS)
         )
+        if self.log_odds > 0:
+            trust *= _rising(self._contrast() ** 2, HALF_CONTRAST**2)
         log_odds = trust * min(max(self.log_odds, LIMITS[0]), LIMITS[1])
         if abs(log_odds) < SMALLEST_SHIFT:
             return None
         return Shift(round(log_odds, 2), round(self.good, 1), round(self.bad, 1))
 
+    def _contrast(self) -> float:
+        """By how many standard errors its cheaper routes are called bad more often than the user's other turns."""
+        excess = variance = 0.0
+        for voice in {cell.voice for cell in self.cells}:
+            bad, turns = _bad_of(cell for cell in self.cells if cell.voice is voice and cell.odds)
+            others = voice.turns - turns + ENOUGH_TURNS
+            usual = (voice.bad - bad + BAD_WHEN_ENOUGH * ENOUGH_TURNS) / others
+            pooled = (bad + usual * others) / (turns + others)
+            excess += bad - usual * turns
+            variance += turns * pooled * (1 - pooled) * (1 + turns / others)
+        return excess / math.sqrt(variance) if excess > 0 else 0.0
+
 
 class _Voice:
     """The shares of bad, good and no verdict when a route is too weak, and when it is enough."""
 
-    def __init__(self, good: float, silent: float) -> None:
+    def __init__(self, bad: float, good: float, silent: float) -> None:
+        self.bad, self.turns = bad, bad + good + silent
         praise = (good + 0.5) / (good + silent + 1)
         self.weak = self.usual_weak = _shares(BAD_WHEN_TOO_WEAK, PRAISE_WHEN_TOO_WEAK * praise)
         self.enough = self.usual_enough = _shares(BAD_WHEN_ENOUGH, praise)
@@ -108,7 +125,7 @@ def learn(lessons: Sequence[Lesson], now: float) -> Experience:
     kinds: dict[str, _Subject] = defaultdict(lambda: _Subject(SPREAD["kind"]))
     tally = _tally(telling(lessons), now)
     voices = {
-        name: _Voice(*(sum(counts[verdict] for key, counts in tally.items() if key[0] == name) for verdict in (1, 2)))
+        name: _Voice(*(sum(counts[verdict] for key, counts in tally.items() if key[0] == name) for verdict in range(3)))
         for name in {key[0] for key in tally}
     }
     nowhere = _Subject(0.0)
@@ -176,8 +193,8 @@ def _fit_subject(subject: _Subject) -> None:
 
 
 def _fit_voice(voice: _Voice) -> None:
-    when_weak = [share * USUAL_TURNS for share in voice.usual_weak]
-    when_enough = [share * USUAL_TURNS for share in voice.usual_enough]
+    when_weak = [share * TOO_WEAK_TURNS for share in voice.usual_weak]
+    when_enough = [share * ENOUGH_TURNS for share in voice.usual_enough]
     for cell in voice.cells:
         weak, enough = cell.chances()
         for verdict, count in enumerate(cell.counts):
@@ -187,10 +204,16 @@ def _fit_voice(voice: _Voice) -> None:
             when_enough[verdict] += count * (1 - blame)
     voice.weak = [count / sum(when_weak) for count in when_weak]
     # Failure after failure could be put down to anything. That is believed only once the top routes fail as well.
-    top = [cell.counts for cell in voice.cells if not cell.odds]
-    believed = MOST_SLIPS + (1 - MOST_SLIPS) * sum(counts[0] for counts in top) / (sum(map(sum, top)) + 1)
+    failed, turns = _bad_of(cell for cell in voice.cells if not cell.odds)
+    believed = MOST_SLIPS + (1 - MOST_SLIPS) * failed / (turns + 1)
     bad, good, silent = when_enough
     voice.enough = _shares(min(bad / sum(when_enough), believed), good / (good + silent))
+
+
+def _bad_of(cells: Iterable[_Cell]) -> tuple[float, float]:
+    """How many turns were called bad, and of how many."""
+    counts = [cell.counts for cell in cells]
+    return sum(each[0] for each in counts), sum(map(sum, counts))
 
 
 def _shares(bad: float, praise: float) -> list[float]:

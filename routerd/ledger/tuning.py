@@ -24,9 +24,7 @@ from routerd.routing.policy import DIALS
 from routerd.routing.router import Router
 
 MAX_TURNS = 1500  # the latest; every proposal replays them all
-MAX_PROPOSALS = 5
 MAX_PROMPT = 2000  # characters that are searched for terms
-MIN_REACHED = 3  # an edit must move this many of the turns that it rests on
 APPLIED, DISMISSED = "tune.applied:", "tune.dismissed:"
 
 _changing = threading.RLock()
@@ -167,8 +165,7 @@ def _study(ledger: Ledger, router: Router, scope: Scope, _revision: int) -> _Stu
         prompts = {row[0]: row[1] for row in connection.exec_driver_sql(query, (MAX_PROMPT, since))}
     replays = Replays(router, past, {turn.id: turn.repository for turn in turns}, prompts)
     present = replays.outlook()
-    useful = [finding for finding in findings(turns, replays, prompts) if _reaches(finding, replays)][:MAX_PROPOSALS]
-    weighed = [(finding, replays.outlook(finding.edit)) for finding in useful]
+    weighed = [(finding, replays.outlook(finding.edit)) for finding in findings(turns, replays, prompts)]
     return _Study(
         turns=sum(each.turn.entry != "subagent" for each in past),
         bad=sum(each.outcome == "bad" for each in past),
@@ -179,12 +176,6 @@ def _study(ledger: Ledger, router: Router, scope: Scope, _revision: int) -> _Stu
             (finding, outlook) for finding, outlook in weighed if finding.stronger or outlook.cost < present.cost
         ],
     )
-
-
-def _reaches(finding: Finding, replays: Replays) -> bool:
-    now, then = replays.serves(), replays.serves(finding.edit)
-    moves = [then[id] - now[id] for id in finding.turns if id in now]
-    return sum(move > 0 if finding.stronger else move < 0 for move in moves) >= MIN_REACHED
 
 
 def _summary(study: _Study, proposals: Sequence[Proposal]) -> str:

@@ -45,7 +45,7 @@ class Edit(Struct, frozen=True):
 
     def present(self, text: str) -> Any:
         """What the key holds in this text, or None."""
-        settings = tomllib.loads(text.removeprefix(BYTE_ORDER_MARK))
+        settings = _values(text)
         return (settings.get(self.table, {}) if self.table else settings).get(self.key)
 
     def is_made(self, text: str) -> bool:
@@ -58,6 +58,10 @@ class Edit(Struct, frozen=True):
             document[self.table] = {self.key: [self.value] if self.adds else self.value}
         elif self.adds and self.key in (table := self._table(document)):
             table[self.key].append(self.value)
+        elif isinstance(self.value, dict) and f"[{self.table}" not in text:
+            # Under dotted keys, a [[table]] header would swallow the keys that follow it.
+            document[self.table][self.key] = inline = tomlkit.array()
+            inline.append(self.value)
         else:
             self._table(document)[self.key] = [self.value] if self.adds else self.value
         return self._checked(document, text, home)
@@ -76,17 +80,31 @@ class Edit(Struct, frozen=True):
     def _table(self, document: tomlkit.TOMLDocument) -> Any:
         return document[self.table] if self.table else document
 
+    def _rest(self, text: str) -> dict[str, Any]:
+        settings = _values(text)
+        (settings.setdefault(self.table, {}) if self.table else settings).pop(self.key, None)
+        return settings
+
     def _checked(self, document: tomlkit.TOMLDocument, before: str, home: Home) -> str:
         text = tomlkit.dumps(document)
+        if self._rest(text) != self._rest(before):
+            raise UserError(f"{self.file(home)} is laid out so that this would change more. Make the change by hand.")
         if not self.repository:
             config.parse(text, home.config)
         else:
             try:
-                msgspec.convert(tomllib.loads(text), ProjectSettings)
+                msgspec.convert(_values(text), ProjectSettings)
             except msgspec.ValidationError as error:
                 raise UserError(f"{self.file(home)} cannot take this change: {error}. Shorten it first.") from None
         mark = BYTE_ORDER_MARK if before.startswith(BYTE_ORDER_MARK) else ""
         return mark + (text.replace("\n", "\r\n") if "\r\n" in before else text)
+
+
+def _values(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text.removeprefix(BYTE_ORDER_MARK))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"the change would not be valid TOML ({error}). Make it by hand.") from None
 
 
 def _parse(text: str) -> tomlkit.TOMLDocument:

@@ -26,6 +26,9 @@ MIN_FAILURES = 5  # outside the worst session, since one bad afternoon is one pi
 MIN_EXCESS = 1.5  # how many times the expected rate a group must beat to be worth an edit
 SLIPS = 0.05  # turns that fail whatever their route
 MIN_TOP_TURNS = 5
+MIN_MOVED = 3  # of the turns that a finding rests on, when its edit is replayed
+MAX_REPLAYS = 8
+BROAD = 100  # an edit that touches all work must be this many times clearer than a narrow one, to come before it
 MIN_SHADOW_RUNS, SHADOW_PASSES = 10, 0.7  # the second bounds the pass rate's 95% interval from below
 COMMON_WORD = 0.25  # a word in more of the prompts than this marks nothing
 TERM = re.compile(r"[a-z][a-z0-9]{3,29}")
@@ -37,7 +40,6 @@ class Finding(Struct, frozen=True):
     title: str
     evidence: list[str]
     stronger: bool  # whether the edit is meant to raise routes, or lower them
-    turns: list[str]  # the ones that it is meant to move
 
 
 class _Suspect(NamedTuple):
@@ -57,7 +59,7 @@ def findings(turns: Sequence[Observation], replays: Replays, prompts: Mapping[st
     found = []
     if sum(turn.outcome == "bad" for turn in own) >= MIN_FAILURES:
         suspects = [*_settings(own, replays), *_kinds(own, replays), *_areas(own), *_terms(own, prompts)]
-        found = list(_convicted(suspects, own))
+        found = list(_convicted(suspects, own, replays))
     raised = {_subject(finding.edit) for finding in found}
     spare = _spare([turn for turn in turns if turn.voice == "shadow" and turn.outcome != "unknown"], replays)
     return found + [finding for finding in spare if _subject(finding.edit) not in raised]
@@ -67,14 +69,18 @@ def dial_edit(dial: str) -> Edit:
     return Edit("routing", "dial", dial)
 
 
-def _convicted(suspects: list[_Suspect], turns: Sequence[Observation]) -> Iterator[Finding]:
+def _convicted(suspects: list[_Suspect], turns: Sequence[Observation], replays: Replays) -> Iterator[Finding]:
     """The clearest first. Its turns then leave the pool, so that no failure is explained twice."""
     pool, tried = {turn.id: turn for turn in turns}, len(suspects)
     suspects = [suspect for suspect in suspects if len(_failures(suspect.turns)) >= MIN_FAILURES]
-    while suspects:
-        odds, suspect = min(((_by_chance(each, pool), each) for each in suspects), key=lambda pair: pair[0])
-        if odds * tried > FALSE_ALARMS:
+    for _attempt in range(MAX_REPLAYS):
+        clear = [(odds, each) for each in suspects if (odds := _by_chance(each, pool)) * tried <= FALSE_ALARMS]
+        if not clear:
             return
+        _, suspect = min(clear, key=lambda pair: pair[0] * (1 if pair[1].edit.adds else BROAD))
+        suspects.remove(suspect)
+        if sum(step > 0 for step in _steps(suspect.edit, _failures(suspect.turns), replays)) < MIN_MOVED:
+            continue
         group = [pool.pop(turn.id) for turn in suspect.turns if turn.id in pool]
         suspects = [each for each in suspects if _subject(each.edit) != _subject(suspect.edit)]
         failed, top = _failures(group), suspect.on_top
@@ -87,7 +93,7 @@ def _convicted(suspects: list[_Suspect], turns: Sequence[Observation]) -> Iterat
             f"Of your other {len(pool)} turns, {len(_failures(list(pool.values())))} did.",
             *([f"On the strongest routes, {len(_failures(top))} of {len(top)} such turns did."] if top else []),
         ]
-        yield Finding(suspect.edit, suspect.title, evidence, True, [turn.id for turn in failed])
+        yield Finding(suspect.edit, suspect.title, evidence, stronger=True)
 
 
 def _by_chance(suspect: _Suspect, pool: Mapping[str, Observation]) -> float:
@@ -172,10 +178,11 @@ def _spare(runs: Sequence[Observation], replays: Replays) -> Iterator[Finding]:
     runs = list({run.repeats: run for run in reversed(runs)}.values())  # the latest of each turn
 
     def proven(edit: Edit, title: str, subject: str, group: Sequence[Observation]) -> Iterator[Finding]:
-        passed = [run.repeats for run in group if run.outcome == "good"]
-        if len(group) >= MIN_SHADOW_RUNS and chance.interval(len(passed), len(group))[0] >= SHADOW_PASSES:
+        passed = [run for run in group if run.outcome == "good"]
+        sure = len(group) >= MIN_SHADOW_RUNS and chance.interval(len(passed), len(group))[0] >= SHADOW_PASSES
+        if sure and sum(step < 0 for step in _steps(edit, passed, replays)) >= MIN_MOVED:
             evidence = f"{len(passed)} of {len(group)} shadow runs {subject} passed their tests."
-            yield Finding(edit, title, [evidence], False, passed)
+            yield Finding(edit, title, [evidence], stronger=False)
 
     for dial in DIALS[: DIALS.index(replays.router.policy.dial)][-1:]:
         yield from proven(dial_edit(dial), f"Turn the dial down to {dial}", "on a cheaper route", runs)
@@ -185,6 +192,12 @@ def _spare(runs: Sequence[Observation], replays: Replays) -> Iterator[Finding]:
         if demands and replays.router.catalog.find(Route.parse(route).model):
             edit = _rule(kind, [DEMANDS[demand] for demand in demands], route)
             yield from proven(edit, f"Send {kind} work to {route}", f"of {kind} work on {route}", group)
+
+
+def _steps(edit: Edit, turns: Sequence[Observation], replays: Replays) -> list[int]:
+    """By how many demands the edit raises the route of each of these turns."""
+    now, then = replays.serves(), replays.serves(edit)
+    return [then[turn.repeats] - now[turn.repeats] for turn in turns if turn.repeats in now]
 
 
 def _ladder(replays: Replays) -> Ladder:

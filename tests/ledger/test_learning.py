@@ -34,7 +34,7 @@ def moved(found, now=0.0):
 
 @pytest.mark.parametrize("too_weak", [0.01, 0.1, 0.3, 0.6])
 def test_three_outcomes_move_little_and_ten_move_much(too_weak):
-    assert 0 < moved(lessons(3, "bad", too_weak=too_weak)) < 0.5
+    assert 0 < moved(lessons(3, "bad", too_weak=too_weak)) < 0.6
     assert -0.2 < moved(lessons(3, "good", too_weak=too_weak)) <= 0
     assert moved(lessons(10, "bad", too_weak=too_weak)) > 0.9
 

@@ -6,7 +6,9 @@ from functools import cache
 
 from msgspec import Struct
 
+from routerd.ledger.ledger import Ledger
 from routerd.ledger.records import Evidence, Request, TurnEnded, TurnStarted
+from routerd.ledger.settings import LedgerSettings
 from routerd.routing.assessment import Assessment
 from routerd.routing.assessor import Assessor
 from routerd.routing.catalog import Catalog
@@ -99,6 +101,20 @@ def turn_records(id, at, repository, decision, verdict, *, session=None, size=1.
     ]
 
 
+def fill_with_a_pattern(home, repository, name="turn"):
+    """80 turns in which speed work fails on a cheap route, so that `tune` proposes a rule. No daemon may be up."""
+    usual = ran("sonnet/low", (0.3, 0.67, 0.03, 0), area="docs")
+    hard = ran("sonnet/low", (0.3, 0.67, 0.03, 0), kind="perf")
+    ledger = Ledger(home, LedgerSettings(), CATALOG)
+    for number in range(80):
+        decision, bad = (hard, number < 15) if number < 20 else (usual, number < 23)
+        at, verdict = time.time() - 600 + number, "bad" if bad else "good"
+        for record in turn_records(f"{name}{number}", at, str(repository), decision, verdict):
+            ledger.append(record)
+    assert ledger.flush()
+    ledger.close()
+
+
 class Life:
     """One user's turns in one repository, taking the areas in turn."""
 
@@ -113,6 +129,14 @@ class Life:
         verdict = self.user.verdict(self._dice, area, CATALOG.serves(decision.route) < self.user.need(area, sounds))
         self.turns += 1
         return turn_records(f"{self.repository}-{self.turns}", at, self.repository, decision, verdict, prompt=text)
+
+    def fill(self, ledger, turns):
+        """A past of this many turns, a quarter of an hour apart, in which nothing was learned."""
+        start = time.time() - 900 * turns
+        for number in range(turns):
+            for record in self.turn(start + 900 * number):
+                ledger.append(record)
+        assert ledger.flush()
 
     def served(self, area, experience):
         """The demand that each prompt's route would now serve."""
