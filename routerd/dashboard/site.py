@@ -1,12 +1,17 @@
 """The dashboard's port. The pages are imported at the first request, so a daemon that nobody looks at stays small."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
 
 from aiohttp import web
 
 from routerd.daemon.state import State
+
+if TYPE_CHECKING:
+    from routerd.dashboard.app import Dashboard
 
 ADDRESS = "127.0.0.1"
 SHUTDOWN_SECONDS = 0.2
@@ -17,13 +22,19 @@ log = logging.getLogger(__name__)
 @asynccontextmanager
 async def serving(state: State) -> AsyncIterator[None]:
     """Listen on the configured port, or on a free one if that is taken. With neither, routing still goes on."""
+    dashboard: Dashboard | None = None
+    loading = asyncio.Lock()
 
     async def handle(request: web.BaseRequest) -> web.StreamResponse:
+        nonlocal dashboard
+        async with loading:
+            dashboard = dashboard or await asyncio.to_thread(_load, state)
         state.reload()
-        return web.Response(status=503, text="The dashboard is not built yet.")
+        return await dashboard.handle(request)
 
-    # No access log: a sign-in link holds a secret.
-    runner = web.ServerRunner(web.Server(handle, access_log=None), shutdown_timeout=SHUTDOWN_SECONDS)
+    # A sign-in link holds a secret, so there is no access log, and a malformed request is not quoted in the other.
+    server = web.Server(handle, access_log=None, logger=logging.Logger("dashboard", logging.CRITICAL))
+    runner = web.ServerRunner(server, shutdown_timeout=SHUTDOWN_SECONDS)
     await runner.setup()
     for port in (state.config.dashboard.port, 0):
         try:
@@ -37,3 +48,11 @@ async def serving(state: State) -> AsyncIterator[None]:
         yield
     finally:
         await runner.cleanup()
+        if dashboard:
+            dashboard.close()
+
+
+def _load(state: State) -> "Dashboard":
+    from routerd.dashboard.app import Dashboard
+
+    return Dashboard(state)

@@ -1,0 +1,49 @@
+"""What is known of each repository, and a box to try a prompt in."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from routerd.code.summary import Summary
+from routerd.daemon.api import explain
+from routerd.dashboard.visit import Context, Visit
+from routerd.errors import UserError
+from routerd.ledger import stats
+from routerd.routing.decision import Decision
+from routerd.routing.facts import Prompt
+
+MAX_LISTED = 200
+
+
+def look(visit: Visit, connection: Connection, indexes: Sequence[Summary]) -> Context:
+    rows = stats.sums(connection, visit.scope, "route", ["repository"], ["turns", "cost", "saved", "saved_adjusted"])
+    rows = sorted(rows, key=lambda row: -row["cost"])[:MAX_LISTED]
+    shown = [index for index in indexes if visit.scope.repository in (None, index.root)]
+    visit.pending |= any(index.state == "indexing" for index in shown)
+    roots = dict.fromkeys([*(index.root for index in shown), *(row["repository"] for row in rows)])
+    return {
+        "indexes": {index.root: index for index in shown},
+        "rows": rows,
+        "present": [root for root in roots if Path(root).is_dir()],
+    }
+
+
+async def index(visit: Visit, form: Mapping[str, str]) -> str:
+    visit.state.repositories.open(_folder(form))
+    return visit.url("/repositories")
+
+
+async def try_prompt(visit: Visit, form: Mapping[str, str]) -> Decision:
+    state, text = visit.state, form.get("prompt", "").replace("\r\n", "\n")
+    if not text.strip():
+        raise UserError("the prompt is empty. Type what you would ask Claude Code.")
+    if not form.get("root"):
+        return state.router.preview(Prompt(text), account=state.account, now=visit.now)
+    return await explain.preview(state, explain.Ask(text, _folder(form)))
+
+
+def _folder(form: Mapping[str, str]) -> str:
+    if not (root := Path(form.get("root", ""))).is_absolute() or not root.is_dir():
+        raise UserError(f"{root} is not a folder. Choose a repository that is still on this machine.")
+    return str(root)

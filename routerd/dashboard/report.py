@@ -1,0 +1,23 @@
+"""The dashboard as one file, which needs no daemon and no network."""
+
+from contextlib import closing
+from datetime import date
+
+from routerd.daemon.state import State
+from routerd.dashboard.drawing import draw
+from routerd.dashboard.pages import misroutes, overview, tune, turns
+from routerd.dashboard.visit import Background, Visit
+from routerd.ledger.stats import MAX_DAYS
+
+PATIENCE_SECONDS = 100
+
+
+def report(state: State, days: int | None, repository: str | None, *, prompts: bool) -> str:
+    """It blocks, so call it in a thread."""
+    query = {"days": str(min(days, MAX_DAYS)) if days else "", "repository": repository or ""}
+    with closing(Background()) as background, state.ledger.reading() as connection:
+        visit = Visit(state, background, query, patience=PATIENCE_SECONDS, shows_prompts=prompts)
+        parts = [page.look(visit, connection) for page in (overview, misroutes, tune, turns)]
+    context = {name: value for part in parts for name, value in part.items()}
+    context["prompts"] = {turn: text for part in parts for turn, text in part.get("prompts", {}).items()}
+    return draw("report", visit=visit, report=True, today=date.today(), **context)
