@@ -4,6 +4,8 @@ import os
 import zlib
 from pathlib import Path
 
+from routerd.errors import UserError
+
 MAX_SOCKET_PATH = 100  # bytes; sockaddr_un holds 104 on macOS and 108 on Linux
 
 
@@ -26,7 +28,13 @@ class Home:
         self.socket = self.data / "run" / "routerd.sock"
         if len(bytes(self.socket)) > MAX_SOCKET_PATH:
             # Not TMPDIR: every client must find the same path, whatever its environment.
-            self.socket = Path(f"/tmp/routerd-{os.getuid()}-{zlib.crc32(bytes(self.data)):08x}/routerd.sock")
+            private = Path(f"/run/user/{os.getuid()}")
+            self.socket = (private if private.is_dir() else Path("/tmp")) / self.name / "routerd.sock"
+
+    @property
+    def name(self) -> str:
+        """Tells this home from the user's others, and from other users'."""
+        return f"routerd-{zlib.crc32(bytes(self.data)):08x}"
 
     @property
     def variables(self) -> dict[str, str]:
@@ -41,6 +49,8 @@ class Home:
         for folder in (self.data, self.cache, self.sessions, self.socket.parent):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             folder.chmod(0o700)
+        if self.socket.parent.lstat().st_uid != os.getuid():
+            raise UserError(f"{self.socket.parent} belongs to another user. Remove it, or set a shorter ROUTERD_HOME.")
 
 
 def _xdg(variable: str, default: str) -> Path:

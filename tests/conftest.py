@@ -1,16 +1,24 @@
-import tempfile
-from pathlib import Path
+import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.api import StandInApi
-from tests.support.machine import Machine
+from tests.support.machine import scratch_machine
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A test may skip for want of a program on a developer's machine, but never in CI."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
 
 
 @pytest.fixture(autouse=True)
@@ -30,9 +38,5 @@ def api():
 
 @pytest.fixture
 def machine(api):
-    # Not tmp_path, which is too long to hold a Unix socket.
-    with (
-        tempfile.TemporaryDirectory(prefix="rd-", dir="/tmp", ignore_cleanup_errors=True) as root,
-        Machine(Path(root).resolve(), api.url) as machine,
-    ):
+    with scratch_machine(api.url) as machine:
         yield machine

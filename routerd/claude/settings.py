@@ -32,11 +32,15 @@ def parse(text: str, source: object) -> dict[str, Any]:
     return settings
 
 
+def paths(root: Path | None) -> list[Path]:
+    of_project = [root / ".claude" / name for name in ("settings.json", "settings.local.json")] if root else []
+    return [claude_folder() / "settings.json", *of_project]
+
+
 def effective(root: Path | None, *, without: Path | None = None) -> dict[str, Any]:
     """The user's, the project's and the local settings, each over the last. The client skips a broken file too."""
     merged: dict[str, Any] = {}
-    of_project = [root / ".claude" / name for name in ("settings.json", "settings.local.json")] if root else []
-    for path in (claude_folder() / "settings.json", *of_project):
+    for path in paths(root):
         try:
             merged |= parse(read(path), path) if path != without else {}
         except (UserError, OSError):

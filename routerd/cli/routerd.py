@@ -1,12 +1,15 @@
 """The routerd command: the daemon's lifecycle."""
 
+from datetime import timedelta
+from typing import Any
+
 import click
 
 from routerd import __version__
-from routerd.cli import options
+from routerd.cli import logs, options, service
 from routerd.cli.group import SETTINGS, Group
 from routerd.cli.output import fields, say, show_json
-from routerd.daemon import lifecycle
+from routerd.daemon import lifecycle, lock, wire
 from routerd.home import Home
 
 NOT_RUNNING = 3  # as systemctl and init scripts have it
@@ -75,12 +78,36 @@ def status(context: click.Context, as_json: bool) -> None:
       routerd status --json
     """
     home = Home()
-    report = lifecycle.probe(home)
+    report = wire.post(home.socket, "/status", {}, None) if lifecycle.probe(home) else None
     if as_json:
         absent = {"running": False, "pid": None, "socket": str(home.socket), "dashboard": None, "version": __version__}
         show_json(report or absent)
     elif report:
-        fields([(name, report[name]) for name in ("running", "pid", "version", "socket", "dashboard")])
+        _show(report)
+    elif pid := lock.holder(home):
+        say(f"routerd (process {pid}) is not answering. `routerd start` replaces it.")
     else:
         say("routerd is not running. Start it with `routerd start`.")
     context.exit(0 if report else NOT_RUNNING)
+
+
+def _show(report: dict[str, Any]) -> None:
+    repositories = [f"{each['root']} ({each['state']}, {each['files']:,} files)" for each in report["repositories"]]
+    say(f"routerd {report['version']} is running (process {report['pid']}).")
+    fields(
+        [
+            ("Uptime", timedelta(seconds=report["uptime_seconds"])),
+            ("Memory", f"{report['memory_bytes'] / 2**20:.0f} MB"),
+            ("Socket", report["socket"]),
+            ("Dashboard", report["dashboard"] or "not available: see `routerd logs`"),
+            ("Sessions", report["sessions"]),
+            *(("" if number else "Repositories", each) for number, each in enumerate(repositories or ["none"])),
+        ]
+    )
+    for area, problem in report["problems"].items():
+        if problem:
+            say(f"{area.capitalize()}: {problem}", colour="yellow")
+
+
+main.add_command(service.command)
+main.add_command(logs.command)

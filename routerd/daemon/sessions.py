@@ -62,6 +62,10 @@ class Sessions:
         since = time.time() - LIVE_SECONDS
         return [each for each in reversed(self._conversations.values()) if not each.ended and each.active_at > since]
 
+    def busy(self) -> bool:
+        """Whether a turn is under way."""
+        return any(conversation.running for conversation in self.live())
+
     def current(self, id: str, agent: str | None = None) -> Route | None:
         conversation = self.find(id)
         if not conversation:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 
 from routerd import config
 from routerd.code.repositories import Repositories
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 class State:
     def __init__(self, home: Home, settings: Config) -> None:
         self.home = home
+        self.started_at = time.time()
         self.config = settings
         self.config_problem = ""  # why the file on disk is not the configuration in force
         self.dashboard_url: str | None = None

@@ -66,6 +66,7 @@ class Turns:
                 decision=decision,
                 source=conversation.mode,
                 entry=prompt.entry,
+                agent_type=prompt.agent_type,
                 parent=parent,
                 agent=turn.agent,
                 context_tokens=0 if turn.agent else conversation.session.context_tokens,
@@ -163,6 +164,7 @@ class Turns:
             subagent.route = turn.route
         if not turn.agent:
             self.record(conversation.signs.ended(self.now, ending))
+            self.state.learner.experience(conversation.repository)  # starts the refresh that the next prompt needs
             conversation.session = conversation.session.ended(
                 tool_calls=turn.tool_calls,
                 tool_errors=turn.tool_errors,

@@ -18,8 +18,8 @@ def post(path: Path, route: str, body: object, timeout: float | None) -> Any:
         head, _, content = connection.makefile("rb").read().partition(b"\r\n\r\n")
     try:
         status, reply = int(head[9:12]), json.loads(content)
-    except ValueError:
+        if status != 200:
+            raise UserError(reply["error"])
+    except (ValueError, LookupError, TypeError):
         raise ConnectionError("the reply was not routerd's") from None
-    if status != 200:
-        raise UserError(reply["error"])
     return reply

@@ -1,49 +1,14 @@
 """Whatever is wrong with the daemon, the turn runs on the session's own model."""
 
-import os
-import signal
-import socketserver
-import threading
-from contextlib import contextmanager, suppress
-
 import pytest
 
-from routerd.daemon import lifecycle, lock
+from routerd.daemon import lifecycle
 from tests.support.dialogue import CHORE, lines_shown, models
+from tests.support.faults import frozen, garbage, killed
 from tests.support.machine import until
 from tests.support.terminal import Terminal
 
 OFF = "routing is off"
-
-
-@contextmanager
-def killed(user):
-    os.kill(lock.holder(user.home), signal.SIGKILL)
-    yield
-
-
-@contextmanager
-def frozen(user):
-    os.kill(pid := lock.holder(user.home), signal.SIGSTOP)
-    yield
-    if lock.holder(user.home) == pid:
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
-
-
-@contextmanager
-def garbage(user):
-    class Handler(socketserver.BaseRequestHandler):
-        def handle(self):
-            self.request.recv(1 << 20)
-            body = b'{"route": {"model": "haiku"}, "drop": "no", "say": 7}'
-            self.request.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
-
-    lifecycle.stop(user.home)
-    with socketserver.ThreadingUnixStreamServer(str(user.home.socket), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield
-        server.shutdown()
 
 
 @pytest.fixture

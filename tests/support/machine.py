@@ -4,9 +4,12 @@ import importlib.util
 import json
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
+from routerd.claude import plugin
 from routerd.daemon import lifecycle, wire
 from routerd.home import Home
 
@@ -82,6 +85,9 @@ class Machine:
     def post(self, route, body=None):
         return wire.post(self.home.socket, route, body or {}, 60)
 
+    def status_line(self, payload):
+        return self.run("sh", "-c", plugin.status_line(self.home, None), input=json.dumps(payload)).stdout
+
     def claude(self, prompt, *flags, **options):
         """Plain `claude -p`, which is routed once `routerctl install` has run."""
         return self.run("claude", "-p", prompt, "--permission-mode", "manual", *flags, **options)
@@ -98,3 +104,13 @@ class Machine:
         self.git("init", "-q", "-b", "main")
         self.git("add", "-A")
         self.git("commit", "-qm", "Change files")
+
+
+@contextmanager
+def scratch_machine(api_url=""):
+    # Directly under /tmp, since a longer path could not hold a Unix socket.
+    with (
+        tempfile.TemporaryDirectory(prefix="rd-", dir="/tmp", ignore_cleanup_errors=True) as root,
+        Machine(Path(root).resolve(), api_url) as machine,
+    ):
+        yield machine

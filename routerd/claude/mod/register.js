@@ -239,6 +239,9 @@ export function register(on) {
     return result
   })
 
+  // The plugin's own agents serve hook mode alone.
+  on('agent.offer', ($, e, next) => (e.agent.startsWith('routerd:') && !e.agentId ? { isOffered: false } : next(e)))
+
   // Several models share the work on a commit, and the client would credit the session's own for all of it.
   on('attribution.text', { kind: 'commit' }, async ($, e, next) => {
     const result = await next(e)

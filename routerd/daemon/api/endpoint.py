@@ -54,6 +54,8 @@ def endpoint(routes: web.RouteTableDef, path: str) -> Callable[[Function], Funct
 async def errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     """Every failure is JSON with an `error` that a person can act on."""
     try:
+        if (request.content_length or 0) > MAX_BODY_BYTES:  # refused before any of it is read
+            raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, request.content_length or 0)
         return await handler(request)
     except UserError as error:
         return _json({"error": str(error)}, 400)
