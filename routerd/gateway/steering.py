@@ -28,12 +28,12 @@ class Steering:
 
     async def route(self, headers: Mapping[str, str], body: Body) -> Route | None:
         session_id = headers.get("x-claude-code-session-id")
-        kind = headers.get("x-claude-code-request-class")
-        in_turn = kind in TURN_CLASSES
-        if not session_id or (in_turn and session_id in self.with_mod):
+        if not session_id:
             return None
+        kind = headers.get("x-claude-code-request-class") or _unmarked_class(await body.fields())
+        in_turn = kind in TURN_CLASSES
         resends = kind == "compaction" or (kind == "auxiliary" and _resends_conversation(await body.fields()))
-        if not (in_turn or resends):
+        if not (resends or (in_turn and session_id not in self.with_mod)):
             return None
         choice = await self._ask(Question(session_id, headers.get("x-claude-code-agent-id")))
         if choice.by_mod:
@@ -52,6 +52,12 @@ class Steering:
             except (aiohttp.ClientError, msgspec.DecodeError):
                 pass
         return Choice()
+
+
+def _unmarked_class(fields: Json) -> str:
+    """Claude Code 2.1.257 marks no request. A conversation is what offers the model a free choice of local tools."""
+    offers = any("input_schema" in tool for tool in fields.get("tools") or ())
+    return "main" if offers and (fields.get("tool_choice") or {}).get("type") != "tool" else "unknown"
 
 
 def _resends_conversation(fields: Json) -> bool:

@@ -4,6 +4,7 @@ import psutil
 import pytest
 
 from tests.gateway.servers import CLAUDE_THOUGHT, FOREIGN_THOUGHT
+from tests.support import releases
 from tests.support.api import Reply
 from tests.support.terminal import Terminal
 
@@ -96,6 +97,19 @@ def test_a_tagged_turn_that_fails_says_so_once_and_is_not_sent_to_claude(user, a
     native.cut_after = 2
     assert "routerd gateway: glm (provider hosted" in chat(user, "#!glm hello", check=False).stdout
     assert (len(native.received), api.requests) == (1, [])
+
+
+def test_where_mods_are_off_the_gateway_applies_the_tag(user, api, native):
+    releases.use(user, releases.before_mods())
+    read_two_files_each_turn(user, api, native)
+    assert "reply from glm-5" in chat(user, "#!glm read both files").stdout
+    assert "reply from claude-haiku" in chat(user, "#!haiku read them again", "--continue").stdout
+    assert (len(native.requests), len(api.requests)) == (2, 2)
+    assert user.json("routerctl", "stats")["tokens"]["output"] == 4 * 50
+
+    native.cut_after = 2
+    assert "broke off" in chat(user, "#!glm once more", "--continue", check=False).stdout
+    assert (len(native.requests), len(api.requests)) == (3, 2)
 
 
 def test_a_base_url_in_settings_does_not_bypass_the_gateway(user, api):

@@ -42,6 +42,22 @@ async def test_which_requests_follow_the_daemon(start, api, openai, by_mod, kind
     assert (api.routes, openai.routes) == (([], ["qwen3-coder/low"]) if follows else (["opus/None"], []))
 
 
+@pytest.mark.parametrize(
+    ("fields", "model"),
+    [
+        ({}, HAIKU),
+        ({"stream": False}, HAIKU),
+        ({"tools": []}, OPUS),
+        ({"tools": [{"type": "web_search_20250305", "name": "web_search"}]}, OPUS),
+        ({"tool_choice": {"type": "tool", "name": "Read"}}, OPUS),
+    ],
+)
+async def test_an_old_clients_requests_are_told_apart_by_their_tools(start, api, fields, model):
+    client = await start(daemon=choosing(HAIKU, by_mod=False))
+    await client.post("v1/messages", json=question(OPUS, **fields), headers={"x-claude-code-session-id": "session"})
+    assert [seen.model for seen in api.received] == [model]
+
+
 async def test_the_daemon_hears_two_ids_once_in_a_session_with_a_mod(start, api):
     daemon = choosing(HAIKU, by_mod=True)
     client = await start(daemon=daemon)
