@@ -18,6 +18,7 @@ from routerd.ledger.settings import LedgerSettings
 from routerd.routing.catalog import Catalog, ModelSettings
 from routerd.routing.opinion import OpinionSettings
 from routerd.routing.policy import Policy
+from routerd.runs.settings import RunSettings
 
 MAX_BYTES = 2**20
 
@@ -47,6 +48,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     opinion: OpinionSettings = OpinionSettings()
     code: CodeSettings = CodeSettings()
     ledger: LedgerSettings = LedgerSettings()
+    run: RunSettings = RunSettings()
     dashboard: DashboardSettings = DashboardSettings()
     daemon: DaemonSettings = DaemonSettings()
     gateway: GatewaySettings = GatewaySettings()

@@ -6,7 +6,8 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from routerd.errors import UserError
 from routerd.home import Home
 
 FORWARDED = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
+EFFORT_VARIABLE = "CLAUDE_CODE_EFFORT_LEVEL"
 
 
 def executable() -> str:
@@ -23,20 +25,45 @@ def executable() -> str:
     raise UserError('`claude` is not on PATH. Install Claude Code, or try `routerctl explain "..."` without it.')
 
 
-def run(home: Home, arguments: Sequence[str], variables: Mapping[str, str]) -> int:
+def unrouted(variables: Mapping[str, str]) -> dict[str, str]:
+    """For a client whose route is already chosen: an installed plugin does nothing, and --effort is not overridden."""
+    return {name: value for name, value in variables.items() if name != EFFORT_VARIABLE} | {"ROUTERD_OFF": "1"}
+
+
+def run(home: Home, arguments: Sequence[str], variables: Mapping[str, str], *, routed: bool = True) -> int:
     """Run the client to its end, and return its exit status as a shell would."""
+    with started(home, arguments, variables, routed=routed) as client:
+        return wait(client)
+
+
+@contextmanager
+def started(
+    home: Home, arguments: Sequence[str], variables: Mapping[str, str], *, routed: bool = True, piped: bool = False
+) -> Iterator[subprocess.Popen[bytes]]:
+    """The running client, to which signals are passed on."""
     plugin.write(home)
     # A file, since the variables can hold the gateway's secret and a command line is public.
     with tempfile.NamedTemporaryFile("w", dir=home.socket.parent, suffix=".json") as file:
         json.dump(_settings(home, arguments, variables), file)
         file.flush()
-        ours = ["--plugin-dir", str(home.plugin), "--settings", file.name]
-        client = subprocess.Popen(
-            [executable(), *ours, *flags.without(arguments, "--settings")], env=os.environ | variables
-        )
-        for sign in FORWARDED:
-            signal.signal(sign, lambda number, _: _forward(client, number))
-        status = client.wait()
+        ours = ["--plugin-dir", str(home.plugin)] * routed + ["--settings", file.name]
+        environment, pipe = os.environ | variables, subprocess.PIPE if piped else None
+        with subprocess.Popen(
+            [executable(), *ours, *flags.without(arguments, "--settings")],
+            env=environment if routed else unrouted(environment),
+            stdin=pipe,
+            stdout=pipe,
+        ) as client:
+            for sign in FORWARDED:
+                signal.signal(sign, lambda number, _: _forward(client, number))
+            try:
+                yield client
+            finally:
+                client.terminate()
+
+
+def wait(client: subprocess.Popen[bytes]) -> int:
+    status = client.wait()
     return 128 - status if status < 0 else status
 
 

@@ -6,9 +6,17 @@ import sys
 from importlib.resources import files as resources
 
 from routerd import __version__, files
+from routerd.claude import delegates
 from routerd.home import Home
 
 ENTRY = "routerd_shim"
+HOOK_SECONDS = 5  # the shim keeps its own, shorter deadline
+# By their matchers. All are years old, since a client may reject the whole file for an event that it does not know.
+HOOKS = {
+    **dict.fromkeys(("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd"), ""),
+    **dict.fromkeys(("SubagentStart", "SubagentStop"), ""),
+    "PreToolUse": "^(Agent|Task)$",
+}
 
 
 def write(home: Home) -> None:
@@ -36,6 +44,12 @@ def status_line(home: Home, wrapping: str | None) -> str:
     return shlex.join(shim(home, "statusline", *([wrapping] if wrapping else [])))
 
 
+def hook(home: Home) -> str:
+    """A shell line, so that Python does not start where the mod is active. Unread input can show as a hook's error."""
+    unwanted = '[ -n "$ROUTERD_OFF" ] || [ "${ROUTERD_MOD:-none}" = "$CLAUDE_PID" ]'
+    return f"{unwanted} && exec cat >/dev/null; {shlex.join(shim(home, 'hook'))} 2>/dev/null; exit 0"
+
+
 def unwrapped(command: str) -> str | None:
     """The user's own status line command: this one, or the one inside it if it is ours."""
     try:
@@ -55,9 +69,12 @@ def _contents(home: Home) -> dict[str, str]:
         "version": __version__,
         "description": "Gives each turn the cheapest model and effort that is enough for it",
     }
+    command = {"type": "command", "command": hook(home), "timeout": HOOK_SECONDS}
+    hooks = {event: [{"matcher": matcher, "hooks": [command]}] for event, matcher in HOOKS.items()}
     return {
         ".claude-plugin/plugin.json": json.dumps(manifest, indent=2),
-        "hooks/hooks.json": json.dumps({"modules": ["./register.js"]}, indent=2),
+        "hooks/hooks.json": json.dumps({"modules": ["./register.js"], "hooks": hooks}, indent=2),
+        **{f"agents/{name}.md": text for name, text in delegates.definitions().items()},
         **{f"hooks/{file.name}": file.read_text(encoding="utf-8") for file in (package / "mod").iterdir()},
         "hooks/installation.js": (
             f"export const socket = {json.dumps(str(home.socket))}\n"

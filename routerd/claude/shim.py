@@ -7,10 +7,18 @@ cost is start-up. It always exits 0: Claude Code shows any other status as an er
 import _socket
 import posix
 import sys
+import time
 
 DEADLINE_SECONDS = 0.4
 WRAPPED_SECONDS = 5
-OFF = b"routerd off: the daemon did not answer"
+WAKE_EVERY_SECONDS = 10
+MAX_REPLY_BYTES = 32 << 20
+SILENT = b"routerd off: the daemon did not answer"
+# The environment holds keys, so only these leave the client.
+SHARED = (
+    *(b"CLAUDE_PID", b"CLAUDE_CODE_EFFORT_LEVEL", b"CLAUDE_CODE_SUBAGENT_MODEL", b"ROUTERD_GATEWAY"),
+    *(b"ANTHROPIC_%bMODEL" % name for name in (b"", b"DEFAULT_HAIKU_", b"DEFAULT_SONNET_", b"DEFAULT_OPUS_")),
+)
 
 
 def main(socket: str, start: list[str], variables: dict[str, str]) -> None:
@@ -20,25 +28,59 @@ def main(socket: str, start: list[str], variables: dict[str, str]) -> None:
         elif sys.argv[1] == "statusline":
             payload = sys.stdin.buffer.read()
             theirs = wrapped(sys.argv[2], payload) if sys.argv[2:] else b""
-            ours = post(socket, b"/statusline", payload) or OFF
-            posix.write(1, theirs + b"\n" + ours if theirs else ours)
+            ours = b"routerd off" if posix.environ.get(b"ROUTERD_OFF") else post(socket, b"/statusline", payload)
+            show(theirs + b"\n" * bool(theirs) + (ours or SILENT))
+        elif (reply := post(socket, b"/hook", enveloped(sys.stdin.buffer.read()))) is None:
+            if is_time_to_wake(f"{socket}.woken"):
+                wake(start, variables)
+        elif reply.startswith(b"{") and reply.endswith(b"}"):  # anything else would reach the model as context
+            show(reply)
     finally:
         posix._exit(0)
 
 
+def show(output: bytes) -> None:
+    sys.stdout.buffer.write(output)
+    sys.stdout.buffer.flush()
+
+
+def enveloped(payload: bytes) -> bytes:
+    """A hook's payload, with the variables in hexadecimal, which needs no JSON encoder."""
+    pairs = (b'"%b":"%b"' % (name, posix.environ[name].hex().encode()) for name in SHARED if name in posix.environ)
+    return b'{"variables":{%b},"payload":%b}' % (b",".join(pairs), payload)
+
+
 def post(socket: str, route: bytes, body: bytes) -> bytes | None:
+    deadline = time.monotonic() + DEADLINE_SECONDS
     connection = _socket.socket(_socket.AF_UNIX)
     connection.settimeout(DEADLINE_SECONDS)
-    reply = b""
+    reply = bytearray()
     try:
         connection.connect(socket)
         connection.sendall(b"POST %b HTTP/1.0\r\nContent-Length: %d\r\n\r\n%b" % (route, len(body), body))
-        while chunk := connection.recv(65536):
+        while (left := deadline - time.monotonic()) > 0 and len(reply) < MAX_REPLY_BYTES:
+            connection.settimeout(left)
+            if not (chunk := connection.recv(65536)):
+                head, _, content = bytes(reply).partition(b"\r\n\r\n")
+                if b"\r\nServer: routerd" in head and head.startswith(b"HTTP/1.0 200"):
+                    return content
+                break
             reply += chunk
     except OSError:
-        return None
-    head, _, content = reply.partition(b"\r\n\r\n")
-    return content if head.startswith(b"HTTP/1.0 200") and b"\r\nServer: routerd" in head else None
+        pass
+    return None
+
+
+def is_time_to_wake(mark: str) -> bool:
+    """A daemon that cannot start is not tried again by every hook."""
+    try:
+        if abs(time.time() - posix.stat(mark).st_mtime) < WAKE_EVERY_SECONDS:
+            return False
+        posix.utime(mark)
+    except FileNotFoundError:
+        if posix.access(mark.rpartition("/")[0], posix.F_OK):  # under /tmp, a reboot removes the folder
+            posix.close(posix.open(mark, posix.O_CREAT, 0o600))
+    return True
 
 
 def wake(start: list[str], variables: dict[str, str]) -> None:

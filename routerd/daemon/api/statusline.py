@@ -3,10 +3,12 @@
 import time
 
 from aiohttp import web
-from msgspec import Struct
+from msgspec import Struct, field
 
+from routerd.claude.hooks import Effort
 from routerd.daemon.api.endpoint import endpoint
 from routerd.daemon.conversation import Conversation
+from routerd.daemon.hooks.session import saw_status_line
 from routerd.daemon.state import State
 from routerd.daemon.turns import Turns
 from routerd.routing.route import Route
@@ -26,8 +28,14 @@ class Limits(Struct):
     seven_day: Window | None = None
 
 
+class Model(Struct):
+    id: str
+
+
 class Payload(Struct):
     session_id: str
+    model: Model | None = None
+    effort: Effort = field(default_factory=Effort)
     prompt_id: str | None = None
     rate_limits: Limits | None = None
 
@@ -39,6 +47,8 @@ async def statusline(state: State, payload: Payload) -> str:
         if window := getattr(payload.rate_limits, name, None):
             sessions.account = sessions.account.reported(name, window.used_percentage, window.resets_at)
     if conversation := sessions.find(payload.session_id):
+        if conversation.mode == "hooks" and payload.model:
+            saw_status_line(state, conversation.id, Route(payload.model.id, payload.effort.level))
         parts = _session(state, conversation, now)
     else:
         parts = ["off: its plugin is not loaded" if payload.prompt_id else "auto"]
@@ -51,14 +61,18 @@ async def statusline(state: State, payload: Payload) -> str:
 def _session(state: State, conversation: Conversation, now: float) -> list[str]:
     turns, session, turn = Turns(state, conversation, now, []), conversation.session, conversation.last
     parts = [str(turns.short(turn.answered or turn.route))] if turn else []
+    hooks = conversation.mode == "hooks"
+    if hooks:
+        parts = ["hook mode", *(parts if session.gateway else [str(turns.short(session.default))])]
     if conversation.off:
         parts.insert(0, "off")
     elif pin := session.pin:
         name = conversation.marker or (pin.model and turns.short(Route(pin.model, pin.effort)))
-        parts.append(f"pinned to {name}" if name else f"pinned by {pin.source}")
-    elif not turn:
+        who = "subagents " if hooks and not session.gateway else ""
+        parts.append(f"{who}pinned to {name}" if name else f"pinned by {pin.source}")
+    elif not turn and not hooks:
         parts.append("auto")
-    elif turn.decision.basis == "untouched":
+    elif turn and turn.decision.basis == "untouched" and not hooks:
         parts.append("not routed")
     if session.answered_at:
         parts.append("cache warm" if session.readable(now) else "cache cold")

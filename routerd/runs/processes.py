@@ -1,0 +1,114 @@
+"""Running a program so that nothing it started outlives it, however it ends."""
+
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+GRACE_SECONDS = 2
+MAX_LINE_BYTES = 16 << 20
+STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+PR_SET_CHILD_SUBREAPER = 36
+
+
+@contextmanager
+def _handling_stops(handler: Any) -> Iterator[None]:
+    # One that is ignored stays so, as under nohup.
+    before = {sign: signal.signal(sign, handler) for sign in STOPS if signal.getsignal(sign) != signal.SIG_IGN}
+    try:
+        yield
+    finally:
+        for sign, previous in before.items():
+            signal.signal(sign, previous)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Every signal to stop raises KeyboardInterrupt, so that each is cleaned up after alike."""
+    with _handling_stops(signal.default_int_handler):
+        yield
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """For cleaning up: a signal to stop takes effect afterwards."""
+    received: list[int] = []
+    with _handling_stops(lambda number, _: received.append(number)):
+        yield
+    if received:
+        raise KeyboardInterrupt
+
+
+def supervise(
+    command: Sequence[str],
+    folder: Path,
+    variables: Mapping[str, str],
+    seconds: float,
+    on_line: Callable[[bytes], None],
+    text: str = "",
+) -> int | None:
+    """Run a program with `text` as its input. Returns its exit status, or None if it ran out of time."""
+    if sys.platform == "linux":  # orphans come to this process, where they can be found, and not to init
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    spared = psutil.Process().children()  # such as a daemon that this command started
+    process = reader = None
+    with tempfile.TemporaryFile() as given:
+        given.write(text.encode(errors="replace"))
+        given.seek(0)
+        try:
+            streams: dict[str, Any] = {"stdin": given, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+            process = subprocess.Popen(command, cwd=folder, env=variables, start_new_session=True, **streams)
+            reader = threading.Thread(target=_read, args=(process.stdout, on_line), daemon=True)
+            reader.start()
+            return process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return None
+        finally:
+            with uninterrupted():
+                _end(process, spared)
+                if reader and reader.is_alive():
+                    reader.join(GRACE_SECONDS)
+
+
+def _read(stream: IO[bytes], on_line: Callable[[bytes], None]) -> None:
+    with stream:
+        while line := stream.readline(MAX_LINE_BYTES):
+            with suppress(OSError):  # progress that cannot be shown must not stall the program
+                on_line(line)
+
+
+def _end(process: subprocess.Popen[bytes] | None, spared: list[psutil.Process]) -> None:
+    """Claude Code gives each command a session of its own, so ending the group is not enough."""
+    known: set[psutil.Process] = set()
+    for sign in (signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
+        for child in set(psutil.Process().children()).difference(spared):
+            with suppress(psutil.Error):
+                known |= {child, *child.children(recursive=True)}
+        if process:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, sign)
+        for each in known:
+            with suppress(psutil.Error):
+                each.send_signal(sign)
+        deadline = time.monotonic() + GRACE_SECONDS
+        while any(map(_is_alive, known)) and time.monotonic() < deadline:
+            time.sleep(0.01)
+    if process:
+        process.poll()
+    psutil.wait_procs(known, timeout=0)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
