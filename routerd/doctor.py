@@ -87,10 +87,10 @@ class Doctor:
         elif tuple(map(int, re.findall(r"\d+", version))) < MODS_SINCE:
             yield (
                 "warning",
-                f"{version} has no mods, so routerd can only hint and route subagents. Run `claude update`.",
+                f"{version} has no mods, so routerd only hints and routes subagents. Run `claude update`.",
             )
         else:
-            yield "warning", f"{version}, with mods off, so routerd can only hint and route subagents. Ask your admin."
+            yield "warning", f"{version}, with mods off, so routerd only hints and routes subagents. Ask your admin."
 
     def _wiring(self) -> Iterator[Finding]:
         if not self.wirings:

@@ -43,7 +43,7 @@ def install(dry_run: bool) -> None:
     else:
         lifecycle.start(home)
         say(
-            f"There is no {service.manager} for this user here, so routerd runs on its own. Clients start it as needed."
+            f"There is no {service.manager} for this user, so routerd runs on its own. Clients start it as needed."
         )
 
 

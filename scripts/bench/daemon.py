@@ -20,7 +20,7 @@ import psutil
 from routerd.daemon import lifecycle
 from tests.support.dialogue import CHORE, HARD
 from tests.support.machine import scratch_machine
-from tests.support.mod import Client
+from tests.support.mod import OWN, Client
 
 PROMPTS = (CHORE, HARD, "Fix the off-by-one in django/core/paginator.py", "why is the admin changelist slow?", "thanks")
 
@@ -29,15 +29,16 @@ def load(machine, django):
     """50 sessions, each taking a turn about twice a second, for as long as the cold index takes."""
     machine.git("clone", "-q", django, machine.project)
     lifecycle.start(machine.home)
-    indexed = threading.Event()
+    indexed, late = threading.Event(), []
 
     def session(number):
         client, dice, times = Client(machine), random.Random(number), []
         while not indexed.wait(dice.random()):
             began = time.perf_counter()
-            route = client.ask("turn", **client.opening(dice.choice(PROMPTS)))["route"]
+            route = client.ask("turn", **client.opening(dice.choice(PROMPTS))).get("route")
             times.append((time.perf_counter() - began) * 1000)
-            client.answered(**route)
+            late.extend([] if route else [number])
+            client.answered(**route or OWN)
             client.ask()
         return times
 
@@ -48,7 +49,7 @@ def load(machine, django):
         indexed.set()
         times = [each for times in sessions for each in times]
     print(
-        f"load: {len(times)} decisions in the {time.perf_counter() - began:.1f} s of indexing, all answered; median "
+        f"load: {len(times)} decisions in the {time.perf_counter() - began:.1f} s of indexing, {len(late)} too late; median "
         f"{statistics.median(times):.1f} ms, 99th percentile {statistics.quantiles(times, n=100)[-1]:.1f} ms"
     )
 

@@ -5,6 +5,7 @@ import { socket, wake } from './installation.js'
 
 const DEADLINE_MS = 400 // the most that a broken daemon may add to a turn
 const WAKE_EVERY_MS = 10_000
+const RETRY_MS = 1500 // long enough for a daemon that was woken to be listening
 const OUTBOX_LIMIT = 500
 const TEXT_LIMIT = 16_000
 const REFUSAL_MS = 50 // a refusal's stream ends at once; one that goes on is an answer or a retry
@@ -16,7 +17,7 @@ let outbox = []
 let serial = 0
 let session = ''
 let adopted = null // --continue adopts the last routed model as the session's own
-let silent = false // the daemon failed during this turn, so nothing more waits for it
+let silent = false // the daemon has failed, so nothing more waits for it until the next prompt
 let told = false
 let wokenAt = 0
 let off = false // `routerctl run` and `chat --once` have chosen the route, and record the turn themselves
@@ -40,6 +41,7 @@ async function send($, question) {
     const reply = JSON.parse((await $.http.fetch('http://routerd/mod', init)).text)
     if (reply.launch !== client.launch) throw new Error('not a reply from routerd')
     outbox = outbox.filter(each => !notes.includes(each))
+    silent = false
     wokenAt = 0
     for (const line of reply.say ?? []) $.ui.log(line)
     return reply
@@ -60,8 +62,7 @@ async function ask($, type, fields) {
 }
 
 async function flush($) {
-  if (silent) send($)
-  else silent = !(await send($))
+  if (!silent) silent = !(await send($))
 }
 
 // Settings can hold keys, so only these few leave the client.
@@ -304,8 +305,8 @@ export function register(on) {
   on('turn.complete', async ($, e, next) => {
     turns.delete(e.turnId)
     note('complete', { turn: e.turnId, reason: e.reason, totals: await $.session.usage() })
+    if (silent) $.clock.after(RETRY_MS, () => send($))
     await flush($)
-    if (!e.agentId) silent = false
     return next(e)
   })
 
