@@ -4,9 +4,11 @@ A session is read again, whole, when one of its files has changed; ids make the 
 command's own process and its workers, so that it takes no time from the daemon's decisions.
 """
 
+import multiprocessing
 import os
 import signal
 import stat
+import threading
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
@@ -127,13 +129,25 @@ def _in_parallel(read: Callable[[list[list[File]]], Batch], batches: Sequence[li
     if workers < 2:
         yield from map(read, batches)
         return
-    with ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)) as pool:
+    with ProcessPoolExecutor(workers, initializer=_follow_parent) as pool:
         ahead: deque[Future[Batch]] = deque()
         for batch in batches:
             ahead.append(pool.submit(read, batch))
             if len(ahead) > workers:
                 yield ahead.popleft().result()
         yield from (future.result() for future in ahead)
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the command, and end with it even if it is killed."""
+
+    def follow() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow, daemon=True).start()
 
 
 _assessor = cache(Assessor.load)

@@ -119,6 +119,8 @@ class Ledger:
         from routerd.ledger.database import explain, is_corruption
 
         with self._changed:
+            if not self._database:
+                self._ask(hurry=True)
             self._changed.wait_for(lambda: self._database or self._trouble, FLUSH_SECONDS)
             database = self._database
         if not database:

@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from routerd.ledger.costs import DEFAULT_EFFORT, Conversation, Leg, Seen, legs_of, model_named, short_route
 from routerd.ledger.outcome import deciding
@@ -18,6 +19,7 @@ PAYBACK_TURNS = 4  # a switch of model has this many turns to earn back the cach
 USUAL_DEMAND = 1  # for a turn that was never assessed
 TINY_REQUESTS, TINY_OUTPUT = 2, 300  # work this small, with no edit, did not need a strong route
 STRONG = 2
+PROMPT_SLACK_SECONDS = 1.0  # between a hook hearing a prompt and the transcript noting it
 
 _SAVED = ("saved", "saved_adjusted")
 _FIXED = ("sonnet", "sonnet_adjusted", "opus", "opus_adjusted")
@@ -78,25 +80,30 @@ def summarise(turns: Sequence[Turn], catalog: Catalog) -> list[Summary]:
     return list(rows.values())
 
 
-def _once(turns: Sequence[Turn]) -> Sequence[Turn]:
+def _once(turns: Sequence[Turn]) -> list[Turn]:
     """Leave out the imported copy of each turn that was recorded live.
 
-    Live events carry no message id, so a copy is known by its time: its responses came while a live turn of the
-    same conversation ran. A headless run is recorded whole, with its subagents.
+    Where the daemon never heard the end of the turn, the copy makes up the requests that it missed.
     """
-    spans = defaultdict(list)
-    for turn in turns:
-        if turn.source != "import" and turn.requests:
-            spans["*" if turn.source in ("run", "shadow") else turn.agent].append((turn.at, turn.until))
+    live = [turn for turn in turns if turn.source != "import"]
+    # An imported turn with no requests repeats, under another id, responses that an earlier file had.
+    kept = {turn.id: turn for turn in turns if turn.source != "import" or turn.requests}
+    for copy in [turn for turn in kept.values() if turn.source == "import"]:
+        if original := next((turn for turn in reversed(live) if _repeats(copy, turn)), None):
+            del kept[copy.id]
+            if original.ended is None:
+                missed = [request for request in copy.requests if request[0] > original.until]
+                kept[original.id] = replace(original, requests=kept[original.id].requests + missed)
+    return list(kept.values())
 
-    def is_new(turn: Turn) -> bool:
-        # One with no requests repeats, under another id, responses that an earlier file had.
-        return bool(turn.requests) and not any(
-            turn.requests[0][0] <= end and turn.requests[-1][0] >= start
-            for start, end in spans[turn.agent] + spans["*"]
-        )
 
-    return [turn for turn in turns if turn.source != "import" or is_new(turn)]
+def _repeats(copy: Turn, live: Turn) -> bool:
+    """Live events carry no message id, so a copy is known by its time. A headless run includes its subagents."""
+    if copy.requests[-1][0] < live.at or (copy.agent != live.agent and live.source not in ("run", "shadow")):
+        return False
+    if live.requests:
+        return copy.requests[0][0] <= live.until
+    return live.ended is None and copy.at <= live.at + PROMPT_SLACK_SECONDS
 
 
 def _summary(turn: Turn, catalog: Catalog, conversation: Conversation, parent: Summary) -> Summary:

@@ -83,6 +83,15 @@ def test_a_turn_recorded_live_is_never_counted_again(database, bring_in, live_fi
         ]
 
 
+@pytest.mark.parametrize("heard", [0, 1])
+def test_a_turn_that_the_daemon_lost_track_of_is_completed_from_its_transcript(database, bring_in, heard):
+    story = Story(at=Script().at + 1.1)
+    story.turn("haiku/low", gap=0, steps=heard)
+    write(database, story.records[:-1])
+    bring_in(Script().ask("go").answer(HAIKU).answer(HAIKU).answer())
+    assert [(row["source"], row["requests"]) for row in rows(database)] == [("mod", 3)]
+
+
 def test_a_forks_copy_of_a_live_turn_is_not_counted_even_when_the_original_file_is_gone(database, bring_in):
     story, script, _ = partly_live()
     write(database, story.records)
