@@ -78,7 +78,7 @@ def import_folder(
     changed = sorted((files for files in sessions if not known.issuperset(files)), key=lambda f: f[0].modified_ns)
     whole, done = sum(file.size for files in changed for file in files), 0
     prompts_since = time.time() - settings.prompt_days * 86400 if settings.store_prompts else float("inf")
-    counts = Counter(unreadable=len(unreadable))
+    counts = Counter(unreadable=sum(not isinstance(error, FileNotFoundError) for error in unreadable))
     added = [0.0] * 4
     for batch in _in_parallel(partial(_read, catalog=catalog, prompts_since=prompts_since), _batches(changed)):
         with database.writing() as connection:

@@ -23,7 +23,7 @@ PATTERNS = (
         r"""(?!\[redacted])(?:"[^"\n]*"|'[^'\n]*'|\S+)""",
         '{"token": "a hunter2"}',
     ),
-    (rf"(?i)(?P<keep>--[\w-]{{0,20}}{_SECRET_NAME} |\b(?:password|passphrase) is )\S+", "--password hunter2"),
+    (rf"(?i)(?P<keep>(?<![\w-])--[\w-]{{0,20}}{_SECRET_NAME} |\b(?:password|passphrase) is )\S+", "--password hunter2"),
     (r"(?P<keep> (?:-u|--user) [^\s:]{1,100}:)\S+", "curl -u me:hunter2"),
     (
         r"\b(?:sk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|hf|npm|pypi|whsec)[_-][\w-]{16,}",
