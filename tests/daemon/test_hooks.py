@@ -1,0 +1,161 @@
+"""Hook mode, on a real release from before mods and on the current one without its mod."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support import releases
+from tests.support.api import Reply
+from tests.support.headless import turns
+from tests.support.machine import until
+from tests.support.terminal import Terminal
+
+ROUTINE = "write unit tests for the date parser in dates.py"
+HARD = "design a lock-free queue and prove it correct under weak memory ordering"
+LOOK = "list the files in the docs folder"
+
+
+@pytest.fixture
+def installed(machine):
+    machine.commit({"dates.py": "def parse(text): ...\n"})
+    machine.run("routerctl", "install")
+    machine.run("routerd", "start")
+
+
+@pytest.fixture
+def old(machine, installed):
+    releases.use(machine, releases.before_mods())
+
+
+def ask(machine, prompt, *flags):
+    """What the user is told during one turn."""
+    done = machine.run("claude", "-p", prompt, "--output-format", "stream-json", "--verbose", *flags)
+    events = [json.loads(line) for line in done.stdout.splitlines()]
+    assert not done.stderr
+    return "\n".join(event["content"] for event in events if event.get("subtype") == "informational")
+
+
+def first_calls(api, *tools):
+    """The next request is answered with these tool calls."""
+    count = len(api.requests) + 1
+    api.script = lambda seen: Reply(tools=list(tools)) if len(api.requests) == count else None
+
+
+def agent(prompt, kind="general-purpose", **more):
+    return "Agent", {"description": "a task", "prompt": prompt, "subagent_type": kind, **more}
+
+
+def subagents(api):
+    return {seen.prompt: seen.route for seen in api.requests if seen.agent}
+
+
+def test_a_hint_is_given_where_it_pays_and_saves_only_if_followed(machine, api, old):
+    told = ask(machine, ROUTINE)
+    assert "hook mode" in told
+    assert "suggests a subagent on haiku" in told
+    assert "routerd:routerd-haiku-high` subagent" in api.requests[0].text
+    (ignored,) = turns(machine)
+    assert (ignored["source"], ignored["requests"], ignored["saved"]) == ("hooks", 1, 0)
+
+    assert "suggests" not in ask(machine, HARD)
+    assert "suggests" not in ask(machine, f"{ROUTINE} !noroute")
+    assert not any("hand this task" in seen.text for seen in api.requests[1:])
+
+    first_calls(api, agent("write the tests", "routerd:routerd-sonnet-low"))
+    ask(machine, ROUTINE)
+    assert subagents(api) == {"write the tests": "sonnet/low"}
+    machine.run("routerctl", "import")
+    recorded = turns(machine)
+    assert {turn["source"] for turn in recorded} == {"hooks"}
+    assert sum(turn["requests"] for turn in recorded) == len(api.requests)
+    assert [turn["entry"] for turn in recorded if turn["saved"]] == ["subagent"]
+
+
+def test_subagents_are_routed_and_the_users_choices_win(machine, api, old):
+    first_calls(api, agent(LOOK, "Explore"), agent("#!sonnet tagged"), agent("named", model="opus"))
+    ask(machine, "look around")
+    models = {prompt: route.partition("/")[0] for prompt, route in subagents(api).items()}
+    assert models == {LOOK: "haiku", "tagged": "sonnet", "named": "opus"}
+    bases = {turn["route"].split("-")[1]: turn["basis"] for turn in turns(machine, "subagents")}
+    assert bases == {"haiku": "routed", "sonnet": "pinned", "opus": "untouched"}
+
+    count = len(api.requests)
+    assert "Pinned to sonnet" in ask(machine, "#!sonnet", "--continue")
+    assert len(api.requests) == count
+    first_calls(api, agent(f"{LOOK} again", "Explore"))
+    ask(machine, "and again", "--continue")
+    assert subagents(api)[f"{LOOK} again"].startswith("sonnet")
+
+
+def test_the_agent_hook_sets_effort_where_the_tool_takes_one_and_grants_no_permission(machine, api, installed):
+    plugin = shutil.copytree(machine.home.plugin, machine.root / "no-mod")
+    hooks = json.loads((plugin / "hooks/hooks.json").read_text())
+    (plugin / "hooks/hooks.json").write_text(json.dumps({"hooks": hooks["hooks"]}))
+    flags = ("--plugin-dir", plugin, "--permission-mode", "manual")
+
+    first_calls(api, agent("#!sonnet/xhigh tagged"))
+    ask(machine, "look around", *flags)
+    assert subagents(api) == {"tagged": "sonnet/xhigh"}
+
+    first_calls(api, agent(LOOK, "Explore"))
+    ask(machine, "look around", *flags, "--settings", json.dumps({"permissions": {"ask": ["Agent"]}}))
+    assert LOOK not in subagents(api)
+
+
+def test_behind_a_gateway_the_conversation_is_routed_and_needs_no_hint(machine, api, old):
+    machine.run("routerctl", "chat", "--gateway", input=f"run git status\n{LOOK} !noroute\n")
+
+    assert ["opus" in seen.model for seen in api.requests] == [False, True]
+    assert "hand this task" not in api.requests[-1].text
+
+
+def test_outcomes_come_from_the_transcript_and_the_terminal_shows_the_mode(machine, api, old):
+    machine.settings.write_text(
+        json.dumps(json.loads(machine.settings.read_text()) | {"permissions": {"allow": ["Bash", "Write"]}})
+    )
+    (machine.root / "bin" / "pytest").write_text("#!/bin/sh\necho '1 passed in 0.01s'\n")
+    (machine.root / "bin" / "pytest").chmod(0o755)
+    steps = [("Write", {"file_path": str(machine.project / "new.py"), "content": "x"}), ("Bash", {"command": "pytest"})]
+
+    def script(seen):
+        if seen.prompt == "take your time":
+            return Reply(delay=60) if seen.step else Reply(tools=[("Bash", {"command": "true"})])
+        return Reply(tools=[steps[seen.step]]) if seen.prompt == "add a module" and seen.step < 2 else None
+
+    api.script = script
+    with Terminal(machine, "claude", "--permission-mode", "manual") as terminal:
+        terminal.submit("add a module")
+        terminal.see("reply from", 3)
+        terminal.see("routerd hook mode · claude-opus-5")
+        terminal.submit("take your time")
+        until(lambda: len(api.requests) == 5)
+        terminal.press("\x1b")
+        terminal.see("Interrupted")
+        terminal.submit("what is in the docs folder?")
+        until(lambda: [turn["ending"] for turn in turns(machine)] == ["answer", "interrupted", "answer"])
+        assert terminal.text.count("mods are off") == 1
+        assert "error" not in terminal.text
+        terminal.submit("/clear")
+        until(lambda: "mods are off" not in terminal.text and "hook mode" in terminal.text)
+        terminal.submit("/model sonnet")
+        terminal.see("pinned by /model")
+    assert [(turn["outcome"], turn["requests"]) for turn in turns(machine)] == [("good", 3), ("bad", 1), ("unknown", 1)]
+
+
+def test_a_hook_wakes_the_daemon(machine, api, old):
+    machine.run("routerd", "stop")
+    assert "error" not in ask(machine, "hello")
+    until(lambda: machine.run("routerd", "status", check=False).returncode == 0)
+
+
+def test_with_the_mod_the_hooks_start_no_python(machine, api, installed):
+    started = machine.root / "started"
+    (machine.home.plugin / "routerd_shim.py").write_text(f"open({str(started)!r}, 'w')")
+    first_calls(api, agent(LOOK, "Explore"), ("Bash", {"command": "true"}))
+
+    machine.claude("look around")
+
+    assert not started.exists()
+    assert {turn["source"] for turn in turns(machine)} == {"mod"}
+    assert "routerd-haiku" not in json.dumps(api.requests[0].body)
