@@ -21,10 +21,10 @@ from routerd.code.outline import File
 from routerd.code.pace import Pace
 
 MAX_GRAPHS = 32
-FILES_IN_A_PART, KEYS_IN_A_PART = 100, 2000
+FILES_IN_A_PART, BUCKETS_IN_A_PART = 100, 2000
 CHECKSUM = 4
 
-Part = tuple[list[File], dict[str, bytearray]]
+Part = tuple[list[File], dict[int, bytearray]]
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
@@ -38,8 +38,8 @@ class Cache:
             return None
         graph, pace, decoder = Graph(), Pace(), msgspec.msgpack.Decoder(Part)
         for part in frames(saved):
-            some_files, postings = decoder.decode(part)
-            graph.words.postings |= postings
+            some_files, buckets = decoder.decode(part)
+            graph.words.buckets.update(buckets)
             for file in some_files:
                 graph.restore(file)
             await pace.breathe()
@@ -51,8 +51,8 @@ class Cache:
         for some_files in _batches(graph.files.values(), FILES_IN_A_PART):
             parts.append(frame((some_files, {})))
             await pace.breathe()
-        for postings in _batches(graph.words.postings.items(), KEYS_IN_A_PART):
-            parts.append(frame(([], dict(postings))))
+        for buckets in _batches(graph.words.buckets.items(), BUCKETS_IN_A_PART):
+            parts.append(frame(([], dict(buckets))))
             await pace.breathe()
         try:
             await asyncio.to_thread(self._write, root, parts)

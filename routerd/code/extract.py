@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import tree_sitter
@@ -14,6 +15,7 @@ from routerd.code.languages import Language
 from routerd.code.outline import Definition, Import, Outline
 
 MAX_NAME = 200  # characters; longer ones are generated or broken
+MAX_ITEMS = 3000  # definitions, imports or references in a file, which bounds the time that linking it holds the loop
 BLOCKS = ("function", "definition", "scope", "inline")
 
 Match = dict[str, list[Node]]
@@ -39,9 +41,9 @@ def extract(language: Language, source: bytes) -> Outline:
     return Outline(
         lines=len(source.splitlines()),
         package=_text(found["package"][0], "package") if "package" in found else "",
-        definitions=tuple(_definitions(found)),
-        imports=tuple(dict.fromkeys(_imports(found))),
-        references=" ".join(sorted(_references(found))),
+        definitions=tuple(islice(_definitions(found), MAX_ITEMS)),
+        imports=tuple(dict.fromkeys(_imports(found)))[:MAX_ITEMS],
+        references=" ".join(sorted(_references(found))[:MAX_ITEMS]),
         has_tests="test" in found,
     )
 
@@ -60,7 +62,7 @@ def skim(language: Language, source: bytes) -> Outline:
         top = top if found["indent"] else name
         definitions.append(Definition(name[:MAX_NAME], line, top if found["indent"] else ""))
     parsed = extract(language, "\n".join(imports).encode())
-    return Outline(len(source.splitlines()), definitions=tuple(definitions), imports=parsed.imports)
+    return Outline(len(source.splitlines()), definitions=tuple(definitions[:MAX_ITEMS]), imports=parsed.imports)
 
 
 def _text(match: Match, capture: str) -> str:

@@ -18,9 +18,11 @@ CERTAINTY = {
     "folder": 0.9,
     "recent": 0.85,
     "one of that name": 0.5,
-    "words": 0.5,
+    "words": 0.65,
 }
 SURE = 0.7  # below this, a critical file adds risk, but does not make the work critical
+PLAUSIBLE = 0.4  # below this, the best file does not even say where the work is
+WORTH_SAYING = 0.15  # the risk from which a guess is given as a reason
 RIVAL = 0.6  # a file with this share of the best score may be touched as well
 
 
@@ -34,9 +36,10 @@ def code_facts(
         certainty, worst = max(likely, key=lambda pair: pair[0] * risks.of(pair[1].path, pair[1].symbol).value)
         measured = risks.of(worst.path, worst.symbol)
         risk, is_critical = certainty * measured.value, measured.critical and certainty >= SURE
-        verb = "touches" if certainty >= SURE else "may touch"
-        reasons.append(f"{verb} {worst.path}: {measured.reason}".removesuffix(": "))
-        area = folder_of(found[0].path)
+        if certainty >= SURE or risk >= WORTH_SAYING:
+            verb = "touches" if certainty >= SURE else "may touch"
+            reasons.append(f"{verb} {worst.path}: {measured.reason}".removesuffix(": "))
+        area = folder_of(found[0].path) if _certainty(found[0], found[0]) >= PLAUSIBLE else ""
     words = spaced(mentions.text)
     if not is_critical and weights.critical_term and (term := critical.terms.find(words)):
         risk, is_critical = combined(risk, weights.critical_term), True
@@ -49,4 +52,6 @@ def _is_likely(file: Found, best: Found) -> bool:
 
 
 def _certainty(file: Found, best: Found) -> float:
+    if file.why == "words":  # their score grows towards 1 with how many match, and how rare they are
+        return CERTAINTY["words"] * min(file.score, 1)
     return CERTAINTY[file.why] * (1 if file.why == "named" else file.score / best.score)

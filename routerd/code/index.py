@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+import traceback
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -40,7 +41,7 @@ class Index:
         self.watches = self.done = self.total = 0
         self.ready = False
         self.started_at = time.monotonic()
-        self._root, self._scope, self._cache, self._parsers, self._changed = root, scope, cache, parsers, changed
+        self._root, self.scope, self._cache, self._parsers, self._changed = root, scope, cache, parsers, changed
         self._scanner: Child | None = None
         self._reports: asyncio.Queue[Changes] = asyncio.Queue()
         self._asked = self._answered = 0
@@ -73,11 +74,17 @@ class Index:
         await asyncio.wait([self._task])
         if whole and self._save_after is not None:
             await self._cache.save(self._root, self.graph)
+        # The task's traceback holds the graph in a cycle, and the collector, which cannot see its size, seldom runs.
+        try:
+            self._task.result()
+        except asyncio.CancelledError as cancelled:
+            traceback.clear_frames(cancelled.__traceback__)
+        self.graph = Graph()
 
     async def _run(self, fresh: bool) -> None:
         try:
             scanner = self._scanner = await Child.start("scanner")
-            scanner.send(self._scope)
+            scanner.send(self.scope)
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._listen(scanner))
                 saved = (

@@ -87,9 +87,9 @@ def files_meant(graph: Graph, written: str, subfolder: str) -> list[str]:
     lowered = f"/{tail.lower()}"
     namesakes = [path for path in graph.by_stem.under(stem_of(lowered)) if lowered in f"/{path.lower()}"]
     if fitting := [path for path in namesakes if f"/{path.lower()}.".rpartition(lowered)[2].startswith(".")]:
-        fitting = [path for path in fitting if path.lower().endswith(lowered[1:])] or fitting
         at_hand = [path for path in fitting if path.lower().startswith(join(subfolder, tail).lower())]
-        return at_hand or nearest(fitting, f"{subfolder}/")
+        whole = [path for path in fitting if path.lower().endswith(lowered[1:])]
+        return [path for path in at_hand if path in whole] or at_hand or nearest(whole or fitting, f"{subfolder}/")
     # An installed copy has other folders above it, and perhaps no `src`. There, a bare name is too weak a match.
     names = tail.split("/")
     installed = "site-packages" in names or "dist-packages" in names or "node_modules" in names

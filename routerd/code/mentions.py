@@ -43,7 +43,7 @@ SESSION_WORDS = frozenset(
     for stem in stems(word)
 )
 
-_TOKEN = re.compile(r"(`?)(@?[\w~./\\\[\]:$+-]*[\w/\]])(\(?)")
+_TOKEN = re.compile(r"(`?)(@?(?<![\w~./\\\[\]:$+-])[\w~./\\\[\]:$+-]*[\w/\]])(\(?)")
 _DOTTED = re.compile(r"[^\W\d]\w*(?:(?:\.|::)[^\W\d]\w*)*")
 _FILE = re.compile(r"/|\w\.[A-Za-z]\w{0,9}$|^\.\w|^[A-Z][a-z]+file$|^[A-Z]{5,}$")
 _POSITION = re.compile(r"(?<=\w):.*")  # `:12:4`, or pytest's `::test_name`
@@ -57,8 +57,9 @@ _OTHER_FRAME = re.compile(
 _CLAUSE = r"(?:(?!\b(?:but|just|only|instead|and then|when|while)\b)(?:[^,;.!?\n—]|\.(?=\w))){0,200}"
 _VERB = r"(?:touch|chang|modif|edit|alter|mess|go(?:ing)? near|worr)\w*"
 _EXCLUDED = re.compile(
-    rf"\b(?=[adeklmnsuw])(?:(?:(?:do not|don['’]?t|never|without|no need to|avoid|must not|mustn['’]t) {_VERB}|no changes? (?:to|in)"
-    rf"|(?:stay|keep) (?:away from|out of)|except(?: for)?(?= [^A-Z(])|nothing to do with|unrelated to) {_CLAUSE}"
+    r"\b(?=[adeklmnsuw])"  # a quick first test: the letters that the phrases start with
+    rf"(?:(?:(?:do not|don['’]?t|never|without|no need to|avoid|must not|mustn['’]t) {_VERB}|no changes? (?:to|in)"
+    rf"|(?:stay|keep) (?:away from|out of)|except (?:for|in)|nothing to do with|unrelated to) {_CLAUSE}"
     r"|(?:leave|keep) (?:\S+ ){1,6}?(?:alone|untouched|unchanged|as is|as it is)\b)",
     re.IGNORECASE,
 )
@@ -92,6 +93,7 @@ def read_mentions(prompt: str) -> Mentions:
         if len(written) > MAX_TOKEN or (not tick and not bracket and written.lower() in STOP_WORDS):
             continue
         path = _POSITION.sub("", written.rpartition("://")[2].replace("\\", "/"))
+        path = path[1:-1] if path.startswith("[") and path.endswith("]") else path  # a Markdown link's text
         if written[0] == "@" or _FILE.search(path):
             meant = written[0] == "@" or token in opening or written in closing or len(body) <= MAX_TOKEN
             weight = 1 if meant else IN_PASSING_PATH if "/" in path else IN_PASSING_NAME

@@ -1,5 +1,6 @@
 """Find what CLAUDE.md, AGENTS.md, rules and memory files call fragile or critical."""
 
+import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -54,7 +55,8 @@ def read_notes(root: Path, paths: Iterable[str]) -> list[Note]:
     memory = claude / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(main_root(root))) / "memory"
     folders = (root / ".claude/rules", root / ".claude/agent-memory", claude / "rules", memory)
     files = [*(root / name for name in NAMES), claude / "CLAUDE.md"]
-    files += [file for folder in folders for file in sorted(islice(folder.rglob("*.md"), MAX_FILES))]
+    walks = (step for folder in folders for step in islice(os.walk(folder), MAX_FILES))
+    files += sorted(Path(folder, name) for folder, _, names in walks for name in names if name.endswith(".md"))
     queue = deque((file, "") for file in files)
     queue += ((root / path, folder_of(path).partition(".claude")[0]) for path in paths if is_note(path))
     notes: dict[str, Note] = {}
@@ -65,7 +67,7 @@ def read_notes(root: Path, paths: Iterable[str]) -> list[Note]:
             seen.add(file)
             for subject, warning in warnings(text, folder.rstrip("/")):
                 notes.setdefault(subject, Note(subject, warning, file.name))
-            imported = ((file.parent / name).resolve() for name in _IMPORT.findall(text)[:MAX_FILES])
+            imported = (Path(os.path.realpath(file.parent / name)) for name in _IMPORT.findall(text)[:MAX_FILES])
             queue += ((each, folder) for each in imported if each.is_relative_to(root) or each.is_relative_to(claude))
     return list(notes.values())[:MAX_NOTES]
 

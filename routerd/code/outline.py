@@ -44,7 +44,7 @@ class File(Struct, array_like=True, gc=False):
     digest: bytes = b""
     is_test: bool = False
     outline: Outline = Outline()
-    keys: str = ""  # its entries in the word index, joined by spaces
+    keys: bytes = b""  # its hashed keys in the word index
     weights: bytes = b""  # one for each key
     stamp: int = 0  # changes whenever the file is written
     number: int = 0  # stands for the file in the word index

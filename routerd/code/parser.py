@@ -1,5 +1,6 @@
 """The child process that reads files. It answers each path in a batch with a File, or None if that is unchanged."""
 
+import gc
 import hashlib
 import os
 import sys
@@ -44,13 +45,14 @@ def _source(file: Path) -> bytes:
 
 
 def main() -> None:
+    gc.disable()  # parsing makes no cycles, only many objects for the collector to visit
     for request in frames(sys.stdin.buffer):
         match msgspec.msgpack.decode(request):
             case {"prepare": fields}:
                 compiled(Language(**fields))
             case {"root": root, "batch": batch}:
-                for path, digest in batch:
-                    reply(read_file(Path(os.fsdecode(root)), path, digest))
+                folder = Path(os.fsdecode(root))
+                reply([read_file(folder, path, digest) for path, digest in batch])
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ def summarise(repository: Repository) -> Summary:
     problems = [repository.settings_problem] if repository.settings_problem else []
     if not index:
         return Summary(root, "skipped", problems=tuple(problems))
+    if index.ready:
+        repository.rank()  # for the next summary
     return Summary(
         root=root,
         state="ready" if index.ready else "skipped" if index.failed else "indexing",
@@ -30,7 +32,7 @@ def summarise(repository: Repository) -> Summary:
         imports=graph.imports,
         languages=dict((+graph.languages).most_common()),
         watches=index.watches,
-        riskiest=repository.riskiest(),
+        riskiest=repository.riskiest,
         problems=(*problems, *index.problems),
     )
 

@@ -17,6 +17,7 @@ from routerd.routing.facts import CodeFacts
 
 MAX_FOLDERS = 1000  # whose roots are remembered
 ROOT_SECONDS = 10  # for which one is, since `git init` can change it
+BUSY_SECONDS = 120  # since a repository was last used
 RETRY_SECONDS = 60  # after indexing has failed
 
 
@@ -40,7 +41,7 @@ class Repositories:
     def refresh(self, folder: Path | str) -> Repository:
         """Look the folder over again, for what no watch can have seen."""
         self._roots.pop(folder, None)
-        repository = self.open(folder)
+        repository, _ = self._find(folder, insist=True)
         if repository.index and repository.index.failed:
             repository.restart()
         elif repository.index:
@@ -63,7 +64,7 @@ class Repositories:
 
     async def ready(self, folder: Path | str) -> Repository:
         """Wait until the graph holds every change seen so far."""
-        repository = self.open(folder)
+        repository, _ = self._find(folder, insist=True)
         await repository.settled()
         return repository
 
@@ -77,7 +78,7 @@ class Repositories:
             self._drop(repository)
         await asyncio.gather(*self._dropping)
 
-    def _find(self, folder: Path | str) -> tuple[Repository, Path]:
+    def _find(self, folder: Path | str, insist: bool = False) -> tuple[Repository, Path]:
         now = time.monotonic()
         if folder not in self._roots or self._roots[folder][2] < now:
             if len(self._roots) >= MAX_FOLDERS:
@@ -85,20 +86,33 @@ class Repositories:
             real = Path(os.path.realpath(str(folder).partition("\0")[0]))
             self._roots[folder] = project_root(real), real, now + ROOT_SECONDS
         root, real, _ = self._roots[folder]
-        if not (repository := self._open.get(root)):
-            repository = self._open[root] = Repository(root, real, self._settings, self._cache, self._parsers)
-            self._drop_unused()
-        elif repository.index and repository.index.failed and now > repository.index.started_at + RETRY_SECONDS:
-            repository.restart()
+        if new := root not in self._open:
+            self._open[root] = Repository(root, real, self._settings, self._cache, self._parsers)
+        repository = self._open[root]
         repository.used_at = now
+        if index := repository.index:
+            start = index.failed and now > index.started_at + RETRY_SECONDS
+        else:
+            start = repository.indexable and (insist or self._has_room(now))
+        if start:
+            repository.restart()
+        if start or new:
+            self._drop_unused()
         return repository, real
+
+    def _has_room(self, now: float) -> bool:
+        """Busy repositories keep their graphs, or more of them than the limit would push each other out in turn."""
+        busy = sum(bool(each.index) and each.used_at > now - BUSY_SECONDS for each in self._open.values())
+        return busy < self._settings.max_repositories
 
     def _drop_unused(self) -> None:
         """Drop the idle and the surplus, and come back when the next may have become idle."""
         idle_seconds = self._settings.idle_minutes * 60
-        newest_first = sorted(self._open.values(), key=lambda repository: -repository.used_at)
-        for rank, repository in enumerate(newest_first):
-            if rank >= self._settings.max_repositories or repository.used_at + idle_seconds <= time.monotonic():
+        graphs = 0
+        for rank, repository in enumerate(sorted(self._open.values(), key=lambda each: -each.used_at)):
+            graphs += bool(repository.index)
+            surplus = rank >= MAX_FOLDERS or (repository.index and graphs > self._settings.max_repositories)
+            if surplus or repository.used_at + idle_seconds <= time.monotonic():
                 self._drop(repository)
         if self._timer:
             self._timer.cancel()

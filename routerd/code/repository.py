@@ -35,11 +35,11 @@ class Repository:
         self.settings_problem = ""
         self._subfolder = self.relative(str(folder)) or ""
         self._cache, self._parsers = cache, parsers
-        self._scope: Scope | None = None
         self._project_stamp = 0
         self._closing: set[asyncio.Task[None]] = set()
-        self._riskiest: tuple[RiskyFile, ...] = ()
-        self._ranked: Risks | None = None
+        self.riskiest: tuple[RiskyFile, ...] = ()
+        self.risks: Risks
+        self._ranked = False
         self._ranking: asyncio.Task[None] | None = None
         self.configure(user)
 
@@ -56,21 +56,19 @@ class Repository:
             log.warning("%s", error)
         self.settings = project.over(user)
         self.critical = Critical(self.settings)
-        scope = Scope(bytes(self.root), self._subfolder, self.settings.ignore, self.settings.max_files)
-        if scope != self._scope:
-            self._scope = scope
+        self.indexable = self.settings.max_files > 0 and not Path.home().resolve().is_relative_to(self.root)
+        if self.index and self.index.scope != self._scope():
             self.restart()
         self._forget_risks()
 
     def restart(self, fresh: bool = False) -> None:
-        """Index again, from the cache unless `fresh`."""
+        """Start to index, from the cache unless `fresh`."""
         if self.index:
             self._closing.add(task := asyncio.create_task(self.index.close()))
             task.add_done_callback(self._closing.discard)
-        indexable = self._scope and self._scope.max_files and not Path.home().resolve().is_relative_to(self.root)
         self.index = (
-            Index(self.root, self._scope, self._cache, self._parsers, self._changed, fresh)
-            if self._scope and indexable
+            Index(self.root, self._scope(), self._cache, self._parsers, self._changed, fresh)
+            if self.indexable
             else None
         )
         self._forget_risks()
@@ -85,17 +83,17 @@ class Repository:
         if self._ranking:
             self._ranking.cancel()
         await asyncio.gather(*self._closing, *([self.index.close()] if self.index else []))
+        self._forget_risks()
 
-    def riskiest(self) -> tuple[RiskyFile, ...]:
-        """The riskiest files when last ranked. They are ranked again in the background if anything has changed."""
-        if self._ranked is not self.risks and not (self._ranking and not self._ranking.done()):
-            self._ranking = asyncio.create_task(self.rank())
-        return self._riskiest
+    def rank(self) -> asyncio.Task[None]:
+        """Bring `riskiest` up to date in the background, if anything has changed."""
 
-    async def rank(self) -> None:
-        risks = self.risks
-        if self._ranked is not risks:
-            self._riskiest, self._ranked = await risks.riskiest(), risks
+        async def rank(risks: Risks) -> None:
+            self.riskiest = await risks.riskiest()
+
+        if not self._ranking or (self._ranking.done() and not self._ranked):
+            self._ranking, self._ranked = asyncio.create_task(rank(self.risks)), True
+        return self._ranking
 
     def relative(self, path: str) -> str | None:
         """An absolute path from the root, or None if it lies outside."""
@@ -127,15 +125,19 @@ class Repository:
                     break
         return list(found.values())
 
+    def _scope(self) -> Scope:
+        return Scope(bytes(self.root), self._subfolder, self.settings.ignore, self.settings.max_files)
+
     def _changed(self) -> None:
         stamp = file.stamp if (file := self.graph.files.get(PROJECT_FILE)) else 0
         if stamp != self._project_stamp:
             self._project_stamp = stamp
             self.configure(self._user)
         self._forget_risks()
-        if not self._riskiest:
-            self.riskiest()
+        if not self.riskiest:
+            self.rank()
 
     def _forget_risks(self) -> None:
+        self._ranked = False
         notes, churn = (self.index.notes, self.index.churn) if self.index else ([], {})
         self.risks = Risks(self.graph, self.settings, self.critical, notes, churn)

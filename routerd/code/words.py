@@ -1,11 +1,15 @@
 """An inverted index from words to files, packed into byte arrays that the garbage collector need not visit.
 
-The first character of a key says what kind it is.
+The first character of a key says what kind it is. Only a key's 32-bit hash is kept, which takes a quarter of the
+memory; the price is that about one look-up in 30,000 finds a file that does not hold the key.
 """
 
 import re
+import struct
 import sys
-from collections import Counter
+import zlib
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -19,11 +23,13 @@ USES = "@"  # an identifier, exactly as written
 DEFINES = "="  # a name that it defines, or `Owner.name`
 QUOTES = '"'  # a name that a test holds in quotes, as when it runs a command
 
+BUCKETS = 1 << 15
 MAX_WORD = 80
 MAX_WORDS = 10_000  # distinct ones in a file, which bounds the time that adding it holds the loop
 SATURATION, LENGTH_EFFECT, USUAL_LENGTH = 2.0, 0.6, 1500  # BM25's k1, b and average length
 FULL = 255  # the greatest weight
 
+_PAIR = struct.Struct("II")
 _SEPARATORS = bytes(byte if byte > 127 or byte == 95 or chr(byte).isalnum() else 32 for byte in range(256))
 _PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\dA-Za-z_]+")
 _SUFFIX = re.compile(r"(?<=...)(?:ations?|at(?:e[sd]?|ing|ors?)|i(?:es|ed)|ings?|ions?|e[sdr]?|ers|(?<!s)s|y)$")
@@ -48,7 +54,7 @@ def describe(path: str, digest: bytes, outline: Outline, source: bytes = b"") ->
     counts = Counter(identifiers(source))
     used = [(name, count) for name, count in counts.most_common(MAX_WORDS) if len(name) <= MAX_WORD and name[0] > "9"]
     keys = {USES + name: FULL for name, _ in used}
-    for definition in outline.definitions[:MAX_WORDS]:
+    for definition in outline.definitions:
         keys[DEFINES + definition.name] = max(
             keys.get(DEFINES + definition.name, 0), FULL // 2 if definition.owner else FULL
         )
@@ -59,12 +65,18 @@ def describe(path: str, digest: bytes, outline: Outline, source: bytes = b"") ->
     else:
         damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * counts.total() / USUAL_LENGTH)
         keys |= _weighed(WORD, used, damping)
-        keys |= _weighed(NAME_WORD, Counter(each.name for each in outline.definitions[:MAX_WORDS]).items(), damping)
+        keys |= _weighed(NAME_WORD, Counter(each.name for each in outline.definitions).items(), damping)
     folder, _, name = path.rpartition("/")
     for text, weight in ((folder, FULL // 2), (name.rpartition(".")[0] or name, FULL)):
         keys |= {PATH_WORD + stem: weight for word in identifiers(text.encode()) for stem in stems(word)}
-    keys = {key: weight for key, weight in keys.items() if " " not in key}
-    return File(path, digest, is_test, outline, " ".join(keys), bytes(keys.values()))
+    return File(
+        path,
+        digest,
+        is_test,
+        outline,
+        array("I", map(zlib.crc32, map(str.encode, keys))).tobytes(),
+        bytes(keys.values()),
+    )
 
 
 def _weighed(kind: str, counts: Iterable[tuple[str, int]], damping: float) -> dict[str, int]:
@@ -75,37 +87,37 @@ def _weighed(kind: str, counts: Iterable[tuple[str, int]], damping: float) -> di
     return {kind + stem: int(FULL * count / (count + damping)) for stem, count in totals.items()}
 
 
+def hashed(key: str) -> int:
+    return zlib.crc32(key.encode(errors="ignore"))
+
+
+def keys_of(file: File) -> Sequence[int]:
+    return memoryview(file.keys).cast("I")
+
+
 class WordIndex:
-    """An entry is a file's number times 256, plus the key's weight in that file."""
+    """Buckets of (hashed key, entry) pairs. An entry is a file's number times 256, plus the key's weight in it."""
 
     def __init__(self) -> None:
-        self.postings: dict[str, bytearray] = {}
+        self.buckets: defaultdict[int, bytearray] = defaultdict(bytearray)
 
     def add(self, file: File) -> None:
-        postings = self.postings
-        for key, entry in _entries(file):
-            if key in postings:
-                postings[key] += entry
-            else:
-                postings[key] = bytearray(entry)
+        buckets, number, pack = self.buckets, file.number << 8, _PAIR.pack
+        for key, weight in zip(keys_of(file), file.weights, strict=True):
+            buckets[key % BUCKETS] += pack(key, number | weight)
 
     def remove(self, file: File) -> None:
-        for key, entry in _entries(file):
-            entries = self.postings[key]
-            at = entries.index(entry)
-            while at % 4:  # the bytes of two neighbours can look like an entry
-                at = entries.index(entry, at + 1)
-            del entries[at : at + 4]
-            if not entries:
-                del self.postings[key]
+        for key, weight in zip(keys_of(file), file.weights, strict=True):
+            bucket, pair = self.buckets[key % BUCKETS], _PAIR.pack(key, file.number << 8 | weight)
+            at = bucket.index(pair)
+            while at % _PAIR.size:  # the bytes of two neighbours can look like a pair
+                at = bucket.index(pair, at + 1)
+            del bucket[at : at + _PAIR.size]
 
     def count(self, key: str) -> int:
-        return len(self.postings.get(key, b"")) // 4
+        wanted = hashed(key)
+        return self.buckets.get(wanted % BUCKETS, b"").count(wanted.to_bytes(4, sys.byteorder))
 
-    def entries(self, key: str) -> Sequence[int]:
-        return memoryview(self.postings.get(key, b"")).cast("I").tolist()
-
-
-def _entries(file: File) -> Iterable[tuple[str, bytes]]:
-    packed = {weight: (file.number << 8 | weight).to_bytes(4, sys.byteorder) for weight in set(file.weights)}
-    return zip(file.keys.split(" "), map(packed.__getitem__, file.weights), strict=False)
+    def entries(self, key: str) -> list[int]:
+        wanted = hashed(key)
+        return [entry for each, entry in _PAIR.iter_unpack(self.buckets.get(wanted % BUCKETS, b"")) if each == wanted]

@@ -76,18 +76,19 @@ def rust_analyzer(root: Path, index: str) -> Edges:
 
     results, definitions, items, hovers = map(linked, ("next", "textDocument/definition", "item", "textDocument/hover"))
     edges = set()
-    for document, contained in linked("contains").items():
-        if not (file := files.get(document)):
+    for contained in (entry for entry in entries if entry["label"] == "contains"):
+        if not (file := files.get(contained["outV"])):
             continue
         edges.add((file, file))
         lines = (root / file).read_text().split("\n")
         modules = {}
-        for token in contained["inVs"]:
+        for token in results.keys() & contained["inVs"]:
             result, start, end = results[token]["inV"], by_id[token]["start"], by_id[token]["end"]
             hover = by_id[hovers[result]["inV"]]["result"]["contents"]["value"] if result in hovers else ""
             is_module = re.search(r"```rust\n(?:pub\S* )?(?:mod|extern crate) ", hover.partition("\n---")[0])
-            in_comment = "//" in lines[start["line"]][: start["character"]]
-            if is_module and result in definitions and start["line"] == end["line"] and not in_comment:
+            before = lines[start["line"]][: start["character"]]
+            is_path = "//" not in before and not before.endswith(("pub(", "pub(in "))
+            if is_module and result in definitions and start["line"] == end["line"] and is_path:
                 target = files.get(items[definitions[result]["inV"]]["document"])
                 modules[start["line"], start["character"]] = end["character"], target
         for (line, _), (end, target) in modules.items():
@@ -129,7 +130,7 @@ def main(tool: str, repository: str, *arguments: str) -> None:
     seen = {file for file, target in expected if file == target} & files
     expected, found = ({(a, b) for a, b in edges if a != b and a in seen and b in seen} for edges in (expected, found))
     for heading, edges in (("missed", expected - found), ("extra", found - expected)):
-        for file, target in sorted(edges)[:12]:
+        for file, target in sorted(edges)[:25]:
             print(f"{heading}: {file} -> {target}")
     right = len(expected & found)
     print(f"{len(expected)} edges by {tool}: precision {right / len(found):.1%}, recall {right / len(expected):.1%}")

@@ -27,6 +27,7 @@ SHOP = {
     "tests/test_paging.py": "def test_last_page(): ...\n",
     "tests/test_commands.py": "def test_it():\n    call_command('reindex')\n",
     "README.md": "Shop\n",
+    "docs/deep/README": "",
     "docs/README.md": "Docs\n",
     **{f"app/views/view{number}.py": "from app.payments.ledger import post_entry\n" for number in range(12)},
 }
@@ -57,6 +58,7 @@ def ask(graph):
         ("fix app\\payments\\ledger.py", LEDGER, "named"),
         ("restyle web/pages/[id].tsx", "web/pages/[id].tsx", "named"),
         ("tests/test_paging.py::test_last_page fails", "tests/test_paging.py", "named"),
+        ("see [app/paging.py](x) again", "app/paging.py", "named"),
         ("update the README", "README.md", "named"),
         ("Fix the off-by-one in paginate()", "app/paging.py", "symbol"),
         ("why does Journal.close hang?", LEDGER, "symbol"),

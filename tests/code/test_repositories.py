@@ -1,8 +1,10 @@
 """The warm graph, with real git, real watches and real child processes."""
 
 import asyncio
+import gc
 import os
 import shutil
+import weakref
 from pathlib import Path
 
 import psutil
@@ -164,19 +166,34 @@ async def test_idle_and_surplus_repositories_are_dropped_with_their_processes(tm
         (tmp_path / name / "m.py").touch()
         await repositories.ready(tmp_path / name)
     assert [Path(summary.root).name for summary in repositories.summaries()] == ["b"]
+    assert repositories.facts(tmp_path / "a", "fix m.py").files[0].path == "m.py"
+    assert [summary.state for summary in repositories.summaries()] == ["ready", "skipped"]  # the busy one stays
     repositories.configure(CodeSettings(idle_minutes=0.002))
     await eventually(lambda: not repositories.summaries() and not children())
     await repositories.close()
+
+
+async def test_a_graph_that_is_replaced_or_dropped_is_freed_without_the_collector(repositories, tree, eventually):
+    gc.disable()
+    try:
+        repository = await repositories.ready(tree.commit(FILES).root)
+        replaced = weakref.ref(repository.graph)
+        repository.restart(fresh=True)
+        dropped = weakref.ref((await repositories.ready(tree.root)).graph)
+        await repositories.close()
+        await eventually(lambda: not replaced() and not dropped())
+    finally:
+        gc.enable()
 
 
 async def test_a_parser_that_hangs_costs_one_file(repositories, tree, eventually, monkeypatch):
     repository = await repositories.ready(tree.commit(FILES).root)
     await eventually(lambda: children("parser"))
     children("parser")[0].suspend()
-    monkeypatch.setattr(parsers, "FILE_TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(parsers, "BATCH_TIMEOUT_SECONDS", 0.2)
     tree.write({"stuck.py": "def lost(): ...\n"})
     await eventually(lambda: "stuck.py" in repository.graph.files)
-    monkeypatch.setattr(parsers, "FILE_TIMEOUT_SECONDS", 20)
+    monkeypatch.setattr(parsers, "BATCH_TIMEOUT_SECONDS", 20)
     tree.write({"next.py": "def found_again(): ...\n"})
     await eventually(lambda: first_file(repositories, tree, "found_again()") == "next.py")
 

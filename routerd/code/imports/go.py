@@ -6,7 +6,7 @@ from routerd.code.graph import Graph
 from routerd.code.imports.resolver import Links, Resolver
 from routerd.code.outline import File
 from routerd.code.paths import ancestors, folder_of, join, name_of
-from routerd.code.words import USES
+from routerd.code.words import USES, hashed, keys_of
 
 
 class Package:
@@ -14,12 +14,12 @@ class Package:
         self.files = files
         self.name = next((file.outline.package for file in files if file.outline.package != "main"), "main")
         self.names: dict[str, list[str]] = {}  # several files define one name under different build tags
-        self.methods: dict[str, list[str]] = {}  # by word-index key
+        self.methods: dict[int, list[str]] = {}  # by word-index key
         for file in files:
             for name in file.outline.top_names() - {"init", "main", "_"}:
                 self.names.setdefault(name, []).append(file.path)
             for name in {definition.name for definition in file.outline.definitions if definition.owner}:
-                self.methods.setdefault(USES + name, []).append(file.path)
+                self.methods.setdefault(hashed(USES + name), []).append(file.path)
 
 
 class GoResolver(Resolver):
@@ -45,7 +45,7 @@ class GoResolver(Resolver):
             for package in [qualified[qualifier]] if qualifier in qualified else [] if qualifier else unqualified:
                 imports.update(package.names.get(name, ()))
         # A method's receiver has no known type here, so its name counts only where one file of the package has it.
-        used = set(file.keys.split(" "))
+        used = set(keys_of(file))
         methods = (
             package.methods[key]
             for package in (*unqualified, *qualified.values())

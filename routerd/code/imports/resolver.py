@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from routerd.code.graph import Graph
 from routerd.code.outline import File, Import
-from routerd.code.words import USES
+from routerd.code.words import USES, hashed, keys_of
 
 MAX_HOPS = 12  # re-exports followed for one name
 
@@ -30,6 +30,7 @@ class ModuleResolver(Resolver):
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
         self._exports: dict[str, dict[str, tuple[str, str]]] = {}
+        self._gathered: dict[str, dict[int, str]] = {}
 
     @abstractmethod
     def resolve(self, path: str, imported: Import) -> tuple[str, str]:
@@ -37,7 +38,6 @@ class ModuleResolver(Resolver):
 
     def links(self, file: File) -> Links:
         imports, reaches = set(), set()
-        used = None
         for imported in file.outline.imports:
             target, name = self.resolve(file.path, imported)
             if not target:
@@ -46,13 +46,19 @@ class ModuleResolver(Resolver):
             if name not in ("", "*"):
                 reaches.add(self._origin(target, name))
             elif self.gathers(target):  # as in `models.Field`, where only the file's words say what it takes
-                used = used or {key[1:] for key in file.keys.split(" ") if key.startswith(USES)}
-                reaches |= {self._origin(target, name) for name in used & self._exported(target).keys()}
+                origins = self._origins(target)
+                reaches.update(origins[key] for key in origins.keys() & keys_of(file))
         return imports, reaches - {""}
 
     @abstractmethod
     def gathers(self, path: str) -> bool:
         """Whether this is the kind of file that exists to pass on names."""
+
+    def _origins(self, path: str) -> dict[int, str]:
+        """Where each name that the file offers is defined, by the name's key in the word index."""
+        if path not in self._gathered:
+            self._gathered[path] = {hashed(USES + name): self._origin(path, name) for name in self._exported(path)}
+        return self._gathered[path]
 
     def _origin(self, path: str, name: str) -> str:
         for _ in range(MAX_HOPS):

@@ -22,7 +22,7 @@ class RustResolver(ModuleResolver):
 
     def resolve(self, path: str, imported: Import) -> tuple[str, str]:
         if imported.module == "mod":
-            return self._children_of(path).get(_nested(imported), ""), ""
+            return self._children_of(path).get(imported.alias or _nested(imported), ""), ""
         return self._follow(path, imported, MAX_HOPS)
 
     def _follow(self, path: str, imported: Import, hops: int) -> tuple[str, str]:
@@ -34,7 +34,7 @@ class RustResolver(ModuleResolver):
         elif first in ("self", "super") or first in self._children_of(path):
             current, names = path, ["", *names]
         elif (binding := self._bound(path).get(first)) and binding != imported and hops:
-            current, member = self._follow(path, binding, hops - 1)
+            current, member = self._follow(path, binding, hops // 2)
             if member:
                 return current, member
         else:
@@ -45,10 +45,17 @@ class RustResolver(ModuleResolver):
             if name == "super":
                 current, inline = (current, inline[:-1]) if inline else (self._parent(current), [])
             elif name != "self":
-                if not (child := self._children_of(current).get(name)):
+                if not (module := self._children_of(current).get(name) or self._passed_on(current, name, hops)):
                     return current, name
-                current = child
+                current = module
         return current, ""
+
+    def _passed_on(self, path: str, name: str, hops: int) -> str:
+        """The module that this file re-exports under a name, if it is one."""
+        if not hops or not (binding := self._bound(path).get(name)):
+            return ""
+        module, member = self._follow(path, binding, hops // 2)
+        return "" if member else module
 
     def _bound(self, path: str) -> dict[str, Import]:
         """What each name that the file has brought in with `use` stands for."""
@@ -62,13 +69,13 @@ class RustResolver(ModuleResolver):
             folder = folder_of(path)
             # Any file can be a crate's root, as tests/api.rs is, and then its submodules lie beside it too.
             homes = [folder] if self.gathers(path) else [join(folder, stem_of(path)), folder]
-            declared = (_nested(each) for each in self.graph.files[path].outline.imports if each.module == "mod")
-            self._children[path] = {
-                name: self.first(
-                    join(home, name.replace("::", "/") + end) for home in homes for end in (".rs", "/mod.rs")
-                )
-                for name in declared
-            }
+            children = self._children[path] = {}
+            for each in self.graph.files[path].outline.imports:
+                if each.module == "mod" and each.alias:  # #[path = "alias"], of which there may be one for each cfg
+                    children[each.alias] = children[_nested(each)] = self.first([join(folder, each.alias)])
+                elif each.module == "mod" and not children.get(name := _nested(each)):
+                    places = (join(home, name.replace("::", "/")) for home in homes)
+                    children[name] = self.first(place + end for place in places for end in (".rs", "/mod.rs"))
         return self._children[path]
 
     def _parent(self, path: str) -> str:

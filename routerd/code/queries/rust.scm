@@ -11,6 +11,10 @@
 (mod_item name: (_) @name body: (_)) @inline
 
 (mod_item "mod" @module name: (_) @member !body)
+((attribute_item (attribute (identifier) @_name value: (string_literal (string_content) @alias)))
+  .
+  (mod_item "mod" @module name: (_) @member !body)
+  (#eq? @_name "path"))
 (use_declaration argument: (_) @tree)
 (extern_crate_declaration name: (_) @module alias: (_)? @alias)
 [(scoped_identifier) (scoped_type_identifier)] @tree

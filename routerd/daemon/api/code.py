@@ -55,7 +55,8 @@ async def progress(state: State, ask: Ask) -> Progress:
 @endpoint(routes, "/code/summary")
 async def summary(state: State, ask: Ask) -> Summary:
     repository = await _indexed(state, ask)
-    await repository.rank()
+    for _ in range(2):  # a ranking that is under way may have begun before the last change
+        await asyncio.wait([repository.rank()])
     return summarise(repository)
 
 
