@@ -32,7 +32,7 @@ HEADS: dict[str, Sequence[object]] = {
 }
 SPANS = [slice(*ends) for ends in pairwise(accumulate(map(len, HEADS.values()), initial=0))]
 
-SURE_REACTION = 0.5
+SURE_REACTION = 0.6  # a false "bad" costs money and teaches the wrong thing, so precision comes first
 OFFER_TRUST = 0.8  # the share of a "yes" that is judged by the offer it accepts
 
 

@@ -34,7 +34,7 @@ def accepted(reading: Reading, reply: str, lexicon: Lexicon) -> str:
         return ""
     reply = fold(reply[-REPLY_WINDOW:])
     if len(picks := _PICK.findall(reading.said)) == 1 and (
-        items := re.findall(rf"(?:^|\s)[*(]*(?:option )?{picks[0]}[.):]\**\s+([^\n]+?)(?=\s\(?\w[.)]\s|$)", reply, re.M)
+        items := re.findall(rf"(?:^|\s)[*(]*(?:option )?{picks[0]}[.):]\**\s+([^\n]+?)(?=\s\(?\w[.)]\s|$)", reply, re.MULTILINE)
     ):
         return str(items[-1])
     parts = sentences(reply[-OFFER_LENGTH:])

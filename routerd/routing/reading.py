@@ -13,7 +13,7 @@ PASTED_START, PASTED_END = 300, 200
 
 _MACHINE_LINE = re.compile(
     r"""
-    \s*(?: at\ \S+(?:\ \(|[(:]) | file\ " | traceback\ \( | caused\ by: | \[?\d{2,4}[-/:]\d\d[-/:] | [{}\]<>|$+@]\W
+    \s*(?: at\ \S+(?:\ \(|[(:]) | file\ " | traceback\ \( | caused\ by: | \[?\d{2,4}[-/:]\d\d[-/:] | [{}\]<>|$+@](?!\w)
          | \[?(?:info|warn|warning|debug|error|fatal|trace|fail|failed|passed|panic|npm\ err)\s*[]:![]
          | [\w.]+(?:error|exception)\b: | \S+:\d+[:\s] | (?:def|func|fn|class)\ \w+[(:<] | import\ \S+$ | //|diff\ --
          | (?:const|let|var)\ \w+\ = | from\ \S+\ import\ | "[^"]*":
@@ -52,15 +52,14 @@ def fold(text: str) -> str:
 
 def read(text: str, lexicon: Lexicon) -> Reading:
     text = text.strip("\ufeff \t\r\n")
-    lines = fold(_ends(text, WINDOW, WINDOW)).splitlines()
+    lines = [line for line in fold(_ends(text, WINDOW, WINDOW)).splitlines() if line.strip()]
     said: list[str] = []
     pasted: list[str] = []
     fences = [number for number, line in enumerate(lines) if line.lstrip().startswith("```")]
     # A fence left open may have closed in the part that was not read, so it hides nothing.
     fenced = {number for start, end in zip(fences[::2], fences[1::2], strict=False) for number in range(start, end + 1)}
     for number, line in enumerate(lines):
-        if line.strip():
-            (pasted if number in fenced or _is_pasted(line) else said).append(line.strip())
+        (pasted if number in fenced or _is_pasted(line) else said).append(line.strip())
     words, paste = "\n".join(said), "\n".join(pasted)
     kept = _ends(words or paste, SAID_START, SAID_END)
     whole = wording(kept, lexicon)

@@ -18,6 +18,8 @@ LONG_GAP_SECONDS = 3600
 BRIEFING = 200  # characters; a model briefs a subagent at length whatever the task, so more tells nothing
 USUAL_LOG_ODDS = (0.9, -0.6, -2.8)  # of needing more than each demand
 USUAL_LOG_REQUESTS = (1.2, 1.5, 2.2, 2.2)  # at each demand
+NO_TURN = [0.0] * 12  # as long as a turn's summary
+LEANED_ON = 6  # the first facts of a summary, which matter most to a prompt that rests on that turn
 PLANNING = frozenset({"design", "review"})
 REPAIRING = frozenset({"debug", "bugfix"})
 
@@ -72,7 +74,3 @@ def _summary(turn: PastTurn) -> list[float]:
         log1p(turn.files_edited),
         turn.interrupted,
     ]
-
-
-LEANED_ON = 6
-NO_TURN = [0.0] * 12

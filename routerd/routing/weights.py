@@ -1,7 +1,7 @@
 """The assessor's trained numbers, and the arithmetic on them."""
 
-from math import sqrt
-from operator import mul
+from functools import cached_property
+from math import dist, hypot, sqrt
 
 from msgspec import Struct
 
@@ -26,12 +26,19 @@ class Table(Struct, frozen=True):
         return [(sum(found[column::width]) - zero) * scale / norm for column, scale in enumerate(self.scales)]
 
 
-class Layer(Struct, frozen=True):
+class Layer(Struct, frozen=True, dict=True):
     rows: tuple[tuple[float, ...], ...]
     biases: tuple[float, ...]
 
     def __call__(self, inputs: list[float]) -> list[float]:
-        return [sum(map(mul, row, inputs), bias) for row, bias in zip(self.rows, self.biases, strict=True)]
+        # A dot product from a distance, |a|² + |b|² - |a - b|² = 2 a·b, since `dist` loops in C.
+        point = tuple(map(float, inputs))
+        half = hypot(*point) ** 2 / 2
+        return [base + half - dist(row, point) ** 2 / 2 for row, base in zip(self.rows, self._bases, strict=True)]
+
+    @cached_property
+    def _bases(self) -> list[float]:
+        return [bias + hypot(*row) ** 2 / 2 for row, bias in zip(self.rows, self.biases, strict=True)]
 
 
 class Network(Struct, frozen=True):

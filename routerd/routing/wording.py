@@ -5,6 +5,7 @@ import re
 from msgspec import Struct
 
 # Terms and their concepts, longest first, under the term's first characters. A whole word ends in a space.
+# A misspelling is under its whole self.
 Lexicon = dict[str, tuple[tuple[str, str], ...]]
 LEXICON_KEY = 2
 
@@ -53,7 +54,7 @@ def _concepts(words: list[str], lexicon: Lexicon) -> dict[int, tuple[int, str]]:
     at = end = 0
     for number, word in enumerate(words):
         if number >= end:
-            for term, concept in lexicon.get(text[at : at + LEXICON_KEY], ()):
+            for term, concept in lexicon.get(word) or lexicon.get(text[at : at + LEXICON_KEY], ()):
                 if text.startswith(term, at):
                     end = number + len(term.split())
                     found[number] = (end, concept)

@@ -12,14 +12,36 @@ from msgspec import Struct
 from routerd.routing.assessor import SIZES
 from routerd.routing.facts import Prompt
 from routerd.routing.offer import accepted
-from routerd.routing.reading import read
-from scripts.training.lexicon import LEXICON
+from routerd.routing.reading import BRIEF, read
+from scripts.training.lexicon import LEXICON, WRITTEN
 
-WRITTEN = Path(__file__).parent.parent / "prompts"
 FOLDS = 5
-DERIVED = ("offers",)  # sources made from other written prompts
+DERIVED = ("offers", "variations")  # sources made from other written prompts
 USUAL_CONTEXT, OUTPUT_PER_REQUEST = 80_000, 750
 WRITE_PRICE, OUTPUT_PRICE = 40, 100  # against a cache read
+
+VARIATIONS = 700
+FOREIGN = ("french", "german", "italian", "portuguese", "spanish")  # the frames below are English
+ASIDES = (
+    "Here is the backlog, for context only:\n{notes}\n\nAll I need today: {ask}",
+    "{ask}\n\nFYI, notes from the planning meeting, nothing to act on:\n{notes}",
+    "Last week was rough. {prose}. That is all dealt with. Anyway, {ask}",
+    "{prose}. But those are for another day. For now just {ask}.",
+    "{ask}. Nothing else. The bigger items ({hard}) can wait.",
+    "Don't {hard}, just {ask}",
+    "no need to {hard}. only {ask}",
+    "{ask}, and do not {hard}",
+    "I was going to ask you to {hard}, but never mind. {ask}",
+    "{notes}\n\n{ask}",
+)
+PADDINGS = (
+    "Hi! Sorry to bother you, I know it has been a long day and I have been going back and forth on this with the team "
+    "for a while. I am fairly new to the project and want to get it right. Could you please {ask}? Thanks a lot.",
+    "quick one: {ask}",
+    "should be simple, just {ask}",
+    "URGENT, this is really important and critical for us: {ask}",
+    "ok so can you {ask} pls",
+)
 
 
 class Example(Struct):
@@ -105,7 +127,33 @@ def written(folder: Path = WRITTEN) -> list[Example]:
             if offer := accepted(read(prompt.text, LEXICON), reply, LEXICON):
                 label = row["label"] | {"follows": False, "reaction": "none"}
                 examples.append(Example(Prompt(offer), label, group, f"{session}:offer", "offers"))
-    return examples
+    return examples + _variations(examples)
+
+
+def _variations(examples: list[Example]) -> list[Example]:
+    """Prompts that stand alone, again with padding, or with talk of hard work that they do not ask for."""
+    draw = random.Random(0)
+    alone = [
+        example
+        for example in examples
+        if example.label and not example.label["follows"] and example.label["reaction"] == "none"
+        if example.source not in DERIVED and example.prompt.entry == "typed"
+        if len(example.prompt.text) < BRIEF and example.prompt.text.isascii() and example.source not in FOREIGN
+    ]
+    varied = []
+    for number, example in enumerate(draw.sample(alone, min(VARIATIONS, len(alone)))):
+        kin = [other for other in alone if other.group == example.group and other is not example]
+        hard = [other.prompt.text.rstrip(".?") for other in kin if other.label["demand"] >= 2] or [""]
+        frame = draw.choice(ASIDES + PADDINGS if example.label["demand"] < 2 else PADDINGS)
+        text = frame.format(
+            ask=example.prompt.text.rstrip("."),
+            hard=draw.choice(hard),
+            notes="\n".join(f"- {note}" for note in draw.choices(hard, k=draw.randint(3, 9))),
+            prose=". ".join(draw.choices(hard, k=draw.randint(3, 9))),
+        )
+        size = example.context_tokens
+        varied.append(Example(Prompt(text), example.label, example.group, f"varied:{number}", "variations", size))
+    return varied
 
 
 def folds(examples: list[Example]) -> list[frozenset[str]]:

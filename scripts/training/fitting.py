@@ -16,9 +16,11 @@ from scripts.training.lexicon import LEXICON
 from scripts.training.network import Recipe
 
 ROUNDS = 3
+WRITTEN_ODDS = 0.25  # written prompts are over half of the examples, but real use is mostly like the recorded ones
 # Real labels are noisy and come from few authors, so their network is held tighter.
 RECORDED = Recipe(hidden=8, decay=0.02, smoothing=0.03, other=0.05)
-WRITTEN = Recipe(hidden=32, decay=0.004, smoothing=0.003, other=0.2)
+# Hard work is far more common among the written prompts than in real use.
+WRITTEN = Recipe(hidden=32, decay=0.004, smoothing=0.003, other=0.2, prior=(1, 1, 0.8, 0.3))
 
 
 def fit(examples: list[Example]) -> Assessor:
@@ -31,6 +33,7 @@ def fit(examples: list[Example]) -> Assessor:
     is_written = np.array([bool(example.source) for example in examples])[known]
 
     style = LogisticRegression(max_iter=1000).fit(own[known], is_written)
+    style.intercept_ += np.log(WRITTEN_ODDS)
     share = style.predict_proba(own)[:, 1:]
     chances = None  # The first round knows no past; each later one sees the assessments of the round before.
     for _ in range(ROUNDS):

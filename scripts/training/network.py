@@ -16,6 +16,7 @@ class Recipe(Struct, frozen=True):
     decay: float  # of the weights
     smoothing: float  # pulls each demand's weights onto a line through the four, since demands are ordered
     other: float  # what an example of the other source weighs
+    prior: tuple[float, ...] = (1, 1, 1, 1)  # multiplies the odds of each demand afterwards
 
 
 def chances(network: Network, x: np.ndarray) -> np.ndarray:
@@ -57,6 +58,7 @@ def fit(inputs: np.ndarray, labels: list[dict], other: np.ndarray, recipe: Recip
             speed += 0.1 * (gradient - speed)
             size += 0.01 * (gradient**2 - size)
             parameter -= RATE * (1 - step / STEPS) * speed / (np.sqrt(size / (1 - 0.99**step)) + 1e-8)
+    second_bias[0, SPANS[0]] += np.log(recipe.prior)
     return Network(_layer(first, first_bias, mean, spread), _layer(second, second_bias[0], mean, spread))
 
 
