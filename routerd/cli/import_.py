@@ -10,7 +10,7 @@ from routerd.daemon.client import call
 from routerd.home import Home, claude_folder
 
 if TYPE_CHECKING:
-    from routerd.ledger.importing import Report
+    from routerd.ledger.unread import Report
 
 SKIPPED = {
     "torn": "torn line",
@@ -63,16 +63,20 @@ def command(folder: Path | None, as_json: bool) -> None:
 
 
 def bring_in(home: Home, folder: Path | None = None) -> "Report":
+    from routerd.ledger.unread import unread
+
+    call(home, "/ledger/flush")
+    changed, report = unread(home, folder or (claude_folder() / "projects").resolve())
+    if not changed:
+        return report
+
     from routerd import config
     from routerd.ledger.database import opened
-    from routerd.ledger.importing import import_folder
+    from routerd.ledger.importing import import_sessions
     from routerd.routing.catalog import Catalog
 
     settings = config.load(home)
-    folder = folder or (claude_folder() / "projects").resolve()
-    call(home, "/ledger/flush")
     with opened(home) as database, progress("Importing") as move:
-        report = import_folder(database, folder, settings.ledger, Catalog.load(settings.models), move)
-    if report.files_read:
-        call(home, "/ledger/flush")
+        report = import_sessions(database, changed, report, settings.ledger, Catalog.load(settings.models), move)
+    call(home, "/ledger/flush")
     return report

@@ -1,4 +1,4 @@
-"""Reading a folder of transcripts into the ledger.
+"""Reading transcripts into the ledger.
 
 A session is read again, whole, when one of its files has changed; ids make the repeats harmless. This runs in the
 command's own process and its workers, so that it takes no time from the daemon's decisions.
@@ -7,15 +7,13 @@ command's own process and its workers, so that it takes no time from the daemon'
 import multiprocessing
 import os
 import signal
-import stat
 import threading
 import time
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
@@ -27,6 +25,7 @@ from routerd.ledger.database import Database
 from routerd.ledger.imported import read_session
 from routerd.ledger.records import Record, Request, TurnStarted
 from routerd.ledger.settings import LedgerSettings
+from routerd.ledger.unread import File, Report
 from routerd.routing.assessor import Assessor
 from routerd.routing.catalog import Catalog
 from routerd.routing.policy import Policy
@@ -42,12 +41,6 @@ _LIVE_SESSION = f"""
 """
 
 
-class File(NamedTuple):
-    path: str
-    size: int
-    modified_ns: int
-
-
 class Batch(Struct):
     files: list[tuple[str, str, int, int]] = []  # rows of `transcripts`
     records: list[Record] = []
@@ -55,30 +48,18 @@ class Batch(Struct):
     counts: dict[str, int] = {}
 
 
-class Report(Struct, frozen=True):
-    files: int
-    files_read: int
-    turns: int  # main turns that were new to the ledger
-    subagents: int
-    requests: int
-    cost_usd: float
-    incomplete: int  # responses whose last line is missing
-    skipped: dict[str, int]  # lines that are "torn", "unknown" or "older", and files that are "unreadable"
-
-
-def import_folder(
-    database: Database, folder: Path, settings: LedgerSettings, catalog: Catalog, progress: Callable[[int, int], None]
+def import_sessions(
+    database: Database,
+    changed: Sequence[list[File]],
+    report: Report,
+    settings: LedgerSettings,
+    catalog: Catalog,
+    progress: Callable[[int, int], None],
 ) -> Report:
-    with database.reading() as connection:
-        columns = tables.transcripts.c
-        known = set(map(tuple, connection.execute(select(columns.path, columns.size, columns.modified_ns))))
-    unreadable: list[OSError] = []
-    sessions = _sessions(folder, unreadable)
-    # Oldest first, so that a turn goes to the session that it began in, not to a fork.
-    changed = sorted((files for files in sessions if not known.issuperset(files)), key=lambda f: f[0].modified_ns)
+    """Take what `unread` found, and complete its report."""
     whole, done = sum(file.size for files in changed for file in files), 0
     prompts_since = time.time() - settings.prompt_days * 86400 if settings.store_prompts else float("inf")
-    counts = Counter(unreadable=sum(not isinstance(error, FileNotFoundError) for error in unreadable))
+    counts = Counter(report.skipped)
     added = [0.0] * 4
     for batch in _in_parallel(partial(_read, catalog=catalog, prompts_since=prompts_since), _batches(changed)):
         with database.writing() as connection:
@@ -90,25 +71,9 @@ def import_folder(
         counts.update(batch.counts)
         done += sum(size for _, _, size, _ in batch.files)
         progress(done, whole)
-    skipped = {name: counts[name] for name in ("torn", "unknown", "older", "unreadable")}
     turns, subagents, requests = map(int, added[:3])
-    found, read = sum(map(len, sessions)), sum(map(len, changed))
-    return Report(found, read, turns, subagents, requests, round(added[3], 6), counts["incomplete"], skipped)
-
-
-def _sessions(folder: Path, unreadable: list[OSError]) -> list[list[File]]:
-    """The files of each session, its own first."""
-    sessions = defaultdict(list)
-    for parent, _, names in os.walk(folder, onerror=unreadable.append):
-        for path in (Path(parent, name) for name in names if name.endswith(".jsonl")):
-            try:
-                status = path.stat()
-            except OSError as error:
-                unreadable.append(error)
-                continue
-            if stat.S_ISREG(status.st_mode):  # opening a named pipe would block
-                sessions[main_file(path)].append(File(str(path), status.st_size, status.st_mtime_ns))
-    return [sorted(files) for files in sessions.values()]
+    skipped, read = {name: counts[name] for name in report.skipped}, sum(map(len, changed))
+    return Report(report.files, skipped, read, turns, subagents, requests, round(added[3], 6), counts["incomplete"])
 
 
 def _batches(sessions: Sequence[list[File]]) -> list[list[list[File]]]:

@@ -9,16 +9,18 @@ from routerd.ledger import importing
 from routerd.ledger.history import history, prompt_of
 from routerd.ledger.settings import LedgerSettings
 from routerd.ledger.stats import Scope
+from routerd.ledger.unread import unread
 from tests.ledger.story import CATALOG, Story, figures, rows, write
 from tests.support.transcripts import HAIKU, SONNET, Script
 
 
 @pytest.fixture
-def bring_in(database):
+def bring_in(home, database):
     def bring_in(*scripts, **settings):
         for script in scripts:
             script.save(claude_folder())
-        return importing.import_folder(database, claude_folder(), LedgerSettings(**settings), CATALOG, lambda *_: None)
+        found = unread(home, claude_folder())
+        return importing.import_sessions(database, *found, LedgerSettings(**settings), CATALOG, lambda *_: None)
 
     return bring_in
 
