@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import msgspec
 
@@ -47,15 +47,15 @@ class Cache:
 
     async def save(self, root: Path, graph: Graph) -> None:
         """The graph must not change until this returns."""
-        parts, pace = [], Pace()
+        content, pace = bytearray(CHECKSUM), Pace()
         for some_files in _batches(graph.files.values(), FILES_IN_A_PART):
-            parts.append(frame((some_files, {})))
+            content += frame((some_files, {}))
             await pace.breathe()
         for buckets in _batches(graph.words.buckets.items(), BUCKETS_IN_A_PART):
-            parts.append(frame(([], dict(buckets))))
+            content += frame(([], dict(buckets)))
             await pace.breathe()
         try:
-            await asyncio.to_thread(self._write, root, parts)
+            await asyncio.to_thread(self._write, root, content)
         except OSError as error:
             log.warning("the graph of %s was not saved: %s", root, error)
 
@@ -69,20 +69,18 @@ class Cache:
         except OSError:
             return None
         stream = io.BytesIO(content)
-        return stream if stream.read(CHECKSUM) == _checksum([memoryview(content)[CHECKSUM:]]) else None
+        return stream if stream.read(CHECKSUM) == _checksum(content) else None
 
-    def _write(self, root: Path, parts: list[bytes]) -> None:
-        files.write(self._file(root), b"".join([_checksum(parts), *parts]))
+    def _write(self, root: Path, content: bytearray) -> None:
+        content[:CHECKSUM] = _checksum(content)
+        files.write(self._file(root), cast(bytes, content))  # a copy would double the memory
         with contextlib.suppress(FileNotFoundError):
             for stale in sorted(self._folder.iterdir(), key=lambda file: file.stat().st_mtime)[:-MAX_GRAPHS]:
                 stale.unlink()
 
 
-def _checksum(parts: Iterable[bytes | memoryview]) -> bytes:
-    value = _format()
-    for part in parts:
-        value = zlib.crc32(part, value)
-    return value.to_bytes(CHECKSUM)
+def _checksum(content: bytes | bytearray) -> bytes:
+    return zlib.crc32(memoryview(content)[CHECKSUM:], _format()).to_bytes(CHECKSUM)
 
 
 @cache

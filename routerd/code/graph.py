@@ -57,8 +57,8 @@ class Graph:
         self.by_stem.file(stem_of(path).lower(), path)
         self.by_folder.file(folder_of(path), path)
         self._count(file, 1)
-        if file.outline.manifest:
-            self.manifests[path] = file.outline.manifest
+        if file.manifest:
+            self.manifests[path] = file.manifest
         self._file_edges(file)
 
     def remove(self, path: str) -> None:
@@ -97,8 +97,8 @@ class Graph:
         if language := language_of(file.path):
             self.languages[language.name] += sign
             self.sources += sign * (not file.is_test)
-            self.lines += sign * file.outline.lines
-            self.definitions += sign * len(file.outline.definitions)
+            self.lines += sign * file.lines
+            self.definitions += sign * file.definitions
 
     def _file_edges(self, file: File) -> None:
         self.imports += len(file.imports)

@@ -1,5 +1,8 @@
 """What the graph keeps of each file. There are many of these, so they are hidden from the garbage collector."""
 
+from functools import lru_cache
+
+import msgspec
 from msgspec import Struct
 
 
@@ -43,10 +46,27 @@ class File(Struct, array_like=True, gc=False):
     path: str
     digest: bytes = b""
     is_test: bool = False
-    outline: Outline = Outline()
+    packed: bytes = b""  # its outline, in a fifth of the memory that the objects take
+    # What is asked of every file, kept apart so that nothing need be unpacked for it.
+    lines: int = 0
+    definitions: int = 0
+    package: str = ""
+    manifest: Manifest | None = None
     keys: bytes = b""  # its hashed keys in the word index
     weights: bytes = b""  # one for each key
     stamp: int = 0  # changes whenever the file is written
     number: int = 0  # stands for the file in the word index
     imports: tuple[str, ...] = ()  # the files that it names
     reaches: tuple[str, ...] = ()  # those that it uses through them: by a re-export, a method or a header
+
+    @property
+    def outline(self) -> Outline:
+        return _unpacked(self.packed)
+
+
+_decoder = msgspec.msgpack.Decoder(Outline)
+
+
+@lru_cache(maxsize=64)
+def _unpacked(packed: bytes) -> Outline:
+    return _decoder.decode(packed)

@@ -1,9 +1,9 @@
 """The child process that reads files. It answers each path in a batch with a File, or None if that is unchanged."""
 
 import gc
-import hashlib
 import os
 import sys
+import zlib
 from pathlib import Path
 
 import msgspec
@@ -23,7 +23,7 @@ MAX_MEAN_LINE = 500  # characters; beyond this a file is minified
 def read_file(root: Path, path: str, known_digest: bytes = b"") -> File | None:
     language = language_of(path)
     source = _source(root / path) if language or is_manifest(path) else b""
-    digest = hashlib.blake2b(source, digest_size=8).digest()
+    digest = (len(source) << 32 | zlib.crc32(source)).to_bytes(8)
     if digest == known_digest:
         return None
     if not language:

@@ -11,7 +11,7 @@ from routerd.code.pace import Pace
 from routerd.code.paths import ancestors, folder_of
 from routerd.code.repository import Repository
 
-SMALL_LINES, LARGE_LINES = 10_000, 200_000  # of source, without tests
+SMALL_LINES, LARGE_LINES = 10_000, 100_000  # of source, without tests
 MOSTLY_CRITICAL = 0.25  # of the source files
 MAX_CRITICAL_PLACES = 12
 
@@ -71,12 +71,12 @@ async def profile(repository: Repository) -> Profile:
     for file in list(graph.files.values()):
         if language := language_of(file.path):
             files[language.name] += 1
-            lines[language.name] += file.outline.lines
+            lines[language.name] += file.lines
             for module in {imported.module for imported in file.outline.imports}:
                 prefixes = ancestors(re.sub(r"\.|::|\\", "/", module.removeprefix("<")))
                 frameworks.update(IMPORTS[prefix] for prefix in prefixes if prefix in IMPORTS)
         if is_source(file):
-            source_lines += file.outline.lines
+            source_lines += file.lines
             if group := repository.critical.path(file.path):
                 above = [each for each in ancestors(folder_of(file.path)) if each and repository.critical.path(each)]
                 critical[f"{above[-1]}/" if above else file.path, group] += 1
@@ -100,6 +100,8 @@ def _suggest(size: str, critical_share: float) -> Suggestion:
     """A rule of thumb. The default model is only the ceiling, so it is chosen for the hardest turns."""
     if critical_share >= MOSTLY_CRITICAL:
         return Suggestion("opus", "high", "quality", f"{critical_share:.0%} of the source is on a critical path")
+    if size == "large":
+        return Suggestion("opus", "high", "balanced", f"it has over {LARGE_LINES:,} lines besides its tests")
     if size == "small" and not critical_share:
         return Suggestion("sonnet", "high", "economy", "it is small, and nothing in it is on a critical path")
-    return Suggestion("opus", "medium", "balanced", "it has critical code" if size == "small" else f"it is {size}")
+    return Suggestion("opus", "medium", "balanced", "it has critical code" if critical_share else "it is not small")

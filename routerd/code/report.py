@@ -75,7 +75,7 @@ def _detail(repository: Repository, paths: list[str], symbol: str) -> Detail:
         path=file.path,
         symbol=symbol,
         language=language.name if (language := language_of(file.path)) else "",
-        lines=file.outline.lines,
+        lines=file.lines,
         definitions=[place for path in paths for place in _places(graph, path, symbol)],
         imports=list(file.imports),
         dependents=using(dependents),

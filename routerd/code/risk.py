@@ -71,7 +71,7 @@ class Risks:
         if file and is_source(file):
             facts["dependents"] = self._dependents(path)
             facts["complexity"] = _complexity(file, symbol)
-            if file.outline.definitions and not any(tests_of(self._graph, path)):
+            if file.definitions and not any(tests_of(self._graph, path)):
                 through = any(any(tests_of(self._graph, user.path)) for user in self._graph.users(path)[:MAX_ASKED])
                 facts["untested"] = (0.5, "no tests of its own") if through else (1, "no tests")
             commits = self._churn.get(path, 0)

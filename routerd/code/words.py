@@ -13,6 +13,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+import msgspec
+
 from routerd.code import paths
 from routerd.code.outline import File, Outline
 
@@ -70,12 +72,16 @@ def describe(path: str, digest: bytes, outline: Outline, source: bytes = b"") ->
     for text, weight in ((folder, FULL // 2), (name.rpartition(".")[0] or name, FULL)):
         keys |= {PATH_WORD + stem: weight for word in identifiers(text.encode()) for stem in stems(word)}
     return File(
-        path,
-        digest,
-        is_test,
-        outline,
-        array("I", map(zlib.crc32, map(str.encode, keys))).tobytes(),
-        bytes(keys.values()),
+        path=path,
+        digest=digest,
+        is_test=is_test,
+        packed=msgspec.msgpack.encode(outline),
+        lines=outline.lines,
+        definitions=len(outline.definitions),
+        package=outline.package,
+        manifest=outline.manifest,
+        keys=array("I", map(zlib.crc32, map(str.encode, keys))).tobytes(),
+        weights=bytes(keys.values()),
     )
 
 

@@ -12,7 +12,7 @@ from routerd.code.words import USES, hashed, keys_of
 class Package:
     def __init__(self, files: list[File]) -> None:
         self.files = files
-        self.name = next((file.outline.package for file in files if file.outline.package != "main"), "main")
+        self.name = next((file.package for file in files if file.package != "main"), "main")
         self.names: dict[str, list[str]] = {}  # several files define one name under different build tags
         self.methods: dict[int, list[str]] = {}  # by word-index key
         for file in files:
@@ -28,7 +28,7 @@ class GoResolver(Resolver):
         self._packages: dict[tuple[str, str, bool], Package] = {}
 
     def links(self, file: File) -> Links:
-        unqualified = [self._package(folder_of(file.path), file.outline.package, file.path.endswith("_test.go"))]
+        unqualified = [self._package(folder_of(file.path), file.package, file.path.endswith("_test.go"))]
         qualified: dict[str, Package] = {}
         imports: set[str] = set()
         for imported in file.outline.imports:
@@ -60,7 +60,7 @@ class GoResolver(Resolver):
                 self.graph.files[path] for path in sorted(self.graph.by_folder.under(folder)) if path.endswith(".go")
             )
             visible = (file for file in files if with_tests or not file.path.endswith("_test.go"))
-            self._packages[key] = Package([file for file in visible if name in ("", file.outline.package)])
+            self._packages[key] = Package([file for file in visible if name in ("", file.package)])
         return self._packages[key]
 
     def _folder(self, module: str) -> str | None:

@@ -8,7 +8,7 @@ from routerd.code.paths import ancestors, nearest
 
 class NamespaceResolver(IncludeResolver):
     def links(self, file: File) -> Links:
-        own = _slashed(file.outline.package)
+        own = _slashed(file.package)
         # C# sees the namespaces around its own; the others see only theirs.
         visible = set(ancestors(own)) if file.path.endswith(".cs") else {own}
         imports: set[str] = set()
@@ -33,7 +33,7 @@ class NamespaceResolver(IncludeResolver):
         return imports, set()
 
     def _find(self, user: File, name: str, spaces: set[str]) -> list[str]:
-        found = (file.path for file in self.definers(name) if _slashed(file.outline.package) in spaces)
+        found = (file.path for file in self.definers(name) if _slashed(file.package) in spaces)
         return nearest((path for path in found if _family(path) == _family(user.path)), user.path)
 
 
