@@ -5,6 +5,7 @@ from itertools import accumulate, pairwise
 from math import exp
 from operator import mul
 from pathlib import Path
+from typing import Final
 
 import msgspec
 from msgspec.structs import replace
@@ -18,8 +19,8 @@ from routerd.routing.reading import Reading, read
 from routerd.routing.weights import Weights
 
 WEIGHTS = Path(__file__).with_name("assessor.msgpack")
-AMBIGUITIES = ("low", "medium", "high")
-REACTIONS = ("none", "good", "bad")
+AMBIGUITIES: Final = ("low", "medium", "high")
+REACTIONS: Final = ("none", "good", "bad")
 SIZES = (0.1, 0.35, 0.8, 1.8, 5.0)
 # A network's outputs, in order: one for each value of each label.
 HEADS: dict[str, Sequence[object]] = {

@@ -33,10 +33,10 @@ def accepted(reading: Reading, reply: str, lexicon: Lexicon) -> str:
     if not reply or not agrees(reading):
         return ""
     reply = fold(reply[-REPLY_WINDOW:])
-    if len(picks := _PICK.findall(reading.said)) == 1 and (
-        items := re.findall(rf"(?:^|\s)[*(]*(?:option )?{picks[0]}[.):]\**\s+([^\n]+?)(?=\s\(?\w[.)]\s|$)", reply, re.MULTILINE)
-    ):
-        return str(items[-1])
+    if len(picks := _PICK.findall(reading.said)) == 1:
+        item = rf"(?m)(?:^|\s)[*(]*(?:option )?{picks[0]}[.):]\**\s+([^\n]+?)(?=\s\(?\w[.)]\s|$)"
+        if items := re.findall(item, reply):
+            return str(items[-1])
     parts = sentences(reply[-OFFER_LENGTH:])
     for number in reversed(range(len(parts))[-2:]):
         said = wording(parts[number], lexicon)
