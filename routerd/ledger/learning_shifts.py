@@ -33,7 +33,7 @@ SMALLEST_SHIFT = 0.05
 BAD_WHEN_TOO_WEAK, TOO_WEAK_TURNS = 0.75, 14.0
 BAD_WHEN_ENOUGH, ENOUGH_TURNS = 0.06, 6.0
 PRAISE_WHEN_TOO_WEAK = 0.5  # against how often this user praises at all
-TROUBLE_FAILURES = 1.5  # the same for the belief that a subject fails no more than others on a route that is enough
+TROUBLE_FAILURES = 1.5  # the failures that it takes to believe that a subject fails on any route
 MOST_SLIPS = 0.5  # the share of turns that may fail whatever their route, until top routes show more
 
 ROUNDS = 8

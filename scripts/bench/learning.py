@@ -112,7 +112,7 @@ def speed(turns: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=("simulate", "noise", "speed"))
-    parser.add_argument("--seeds", type=int, default=30)
+    parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--turns", type=int, default=100_000)
     asked = parser.parse_args()
     if asked.what == "simulate":

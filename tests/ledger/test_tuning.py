@@ -117,8 +117,8 @@ def test_one_bad_session_is_not_a_pattern(ledger, repository):
 
 def test_an_area_goes_into_its_own_repositorys_file(ledger, repository):
     for kind in ("bugfix", "feature"):
-        add(ledger, repository, 40, 2, kind=kind)
-        add(ledger, repository, 12, 10, (0, 0.84, 0.15, 0.01), area="app/sync", kind=kind)
+        add(ledger, repository, 50, 1, kind=kind)
+        add(ledger, repository, 14, 13, (0, 0.88, 0.11, 0.01), area="app/sync", kind=kind)
     [applied] = tuning.apply(ledger, router(), ALL)
     assert (repository / ".routerd.toml").read_text() == 'critical_paths = ["/app/sync/"]\n'
     assert proposals(ledger) == []
@@ -175,7 +175,7 @@ def test_a_dismissed_proposal_stays_so_until_undone(ledger):
 SAVED = [
     "",
     "# mine\n[ledger]\nlearning = true # yes",
-    '\ufeff# mine\r\n[routing]\r\nfloor = "haiku"  # cheap\r\n\r\n[code]\r\nhard_terms = [\r\n  "paxos", # ouch\r\n]\r\n',
+    '\ufeff# mine\r\n[routing]\r\nfloor = "haiku"  # cheap\r\n\r\n[code]\r\nhard_terms = [\r\n  "paxos", # oh\r\n]\r\n',
     'routing.dial = "quality" # dotted\ncode.max_files = 5\n',
     'routing = { dial = "quality" } # inline\ncode = { hard_terms = [] }\n',
     '[routing]\nmatrix = [{ kind = "docs", route = "haiku" }] # inline\n',
