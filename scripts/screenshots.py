@@ -18,7 +18,11 @@ from tests.support.mod import Client
 PROJECT = Path(__file__).parent.parent
 LISTS = ("", "turns", "sessions", "misroutes", "tune", "repositories")
 LOOKS = {"light": ("light", 1280), "dark": ("dark", 1280), "phone": ("light", 390)}
-LABEL = "document.querySelector('#status').replaceWith(Object.assign(document.createElement('b'), {className: 'tag warn', textContent: 'Made-up data', style: 'margin-left: auto'}))"  # noqa: E501
+LABEL = """status => {
+  const label = Object.assign(document.createElement("b"), { className: "warn", textContent: "Made-up data" });
+  label.style.marginLeft = "auto";
+  status.replaceWith(label);
+}"""
 
 
 def furnish(machine: Machine) -> None:
@@ -55,7 +59,7 @@ def photograph_all(context, machine: Machine, folder: Path, state: str) -> None:
     page.click("text=Explain")
     shoot("tried")
     if state == "full":
-        page.goto(origin + "turns?outcome=bad&q=the")
+        page.goto(origin + "turns?misroute=switch+did+not+pay")
         page.click("#turns .wide a")
         shoot("turn")
         page.click("text=its session")
@@ -82,7 +86,7 @@ def main() -> None:
         furnish(machine)
         page = sign_in(browser.new_context(viewport={"width": 1280, "height": 900}, device_scale_factor=1.5), machine)
         page.goto(page.url + "?days=30")
-        page.evaluate(LABEL)
+        page.locator("#status").evaluate(LABEL)
         box = page.locator("#quota").bounding_box()
         clip = {"x": 0, "y": 0, "width": 1280, "height": box["y"] + box["height"] + 13}
         page.screenshot(path=PROJECT / "docs" / "dashboard.png", full_page=True, clip=clip)

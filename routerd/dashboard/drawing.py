@@ -15,10 +15,12 @@ from routerd import __version__
 from routerd.home import bundled
 from routerd.ledger import chance
 from routerd.routing.assessment import DEMANDS
+from routerd.routing.catalog import plain_name
 from routerd.routing.route import EFFORTS, Route
 
 FAMILIES = ("haiku", "sonnet", "opus", "fable")
 SPARE_COLOURS = 3
+DUST = 1e-7  # dollars that are left over from adding and subtracting
 STEPS = (1, 2, 2.5, 5, 10)
 
 
@@ -31,12 +33,13 @@ def asset(name: str) -> str:
     return (bundled("web") / "static" / name).read_text(encoding="utf-8")
 
 
-def dollars(amount: float) -> str:
-    """Three or four figures are all that an estimate deserves."""
+def dollars(amount: float, digits: int | None = None) -> str:
+    """A column names its digits, so that the points line up. A figure by itself gets as many as it deserves."""
     size = abs(amount)
-    if 0 < size < 0.0005:
-        return "<$0.001" if amount > 0 else "$0.00"
-    digits = 0 if size >= 100 else 3 if 0 < size < 0.0995 else 2
+    if digits is None:
+        digits = 0 if size >= 100 else 3 if 0 < size < 0.0995 else 2
+    if not round(size, digits):
+        return f"<${10**-digits}" if amount > DUST else f"${0:.{digits}f}"
     return f"{'−' if amount < 0 else ''}${size:,.{digits}f}"
 
 
@@ -79,8 +82,13 @@ def sentence(message: str) -> Markup:
     return Markup().join(Markup("<code>%s</code>") % part if index % 2 else part for index, part in enumerate(parts))
 
 
+def without_odds(reasons: Iterable[str]) -> list[str]:
+    """A decision's reasons, without the one that lists the odds of each demand, which pages draw."""
+    return [reason for reason in reasons if reason and f"% {DEMANDS[0]}" not in reason]
+
+
 def family(route: object) -> str:
-    model = Route.parse(str(route)).model.lower()
+    model = plain_name(Route.parse(str(route)).model)
     spare = f"spare{zlib.crc32(model.encode(errors='replace')) % SPARE_COLOURS}"
     return next((name for name in FAMILIES if model == name or f"claude-{name}" in model), spare)
 
@@ -124,7 +132,20 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    filters = (dollars, percent, tokens, counted, duration, day, moment, sentence, colour, in_order, along)
+    filters = (
+        dollars,
+        percent,
+        tokens,
+        counted,
+        duration,
+        day,
+        moment,
+        sentence,
+        without_odds,
+        colour,
+        in_order,
+        along,
+    )
     environment.filters |= {each.__name__: each for each in filters}
     environment.filters |= {"number": "{:,}".format, "folder": lambda path: PurePath(path).name or path}
     environment.globals |= {"ticks": ticks, "asset": asset, "interval": chance.interval}

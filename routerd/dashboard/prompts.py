@@ -6,20 +6,16 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
+from routerd.dashboard import jobs
 from routerd.dashboard.visit import Visit
-from routerd.ledger import history
-from routerd.ledger.ledger import Ledger
-from routerd.ledger.redaction import redact
 from routerd.ledger.tables import prompts, summaries
-
-OPENING_CHARACTERS = 600  # of each prompt in a transcript, which are held in memory and searched
 
 
 def of_turns(visit: Visit, connection: Connection, turns: Sequence[Any]) -> dict[str, str]:
     """The openings of these summaries' prompts, by turn."""
     if not visit.shows_prompts:
         return {}
-    query = select(prompts.c.turn, func.substr(prompts.c.text, 1, OPENING_CHARACTERS))
+    query = select(prompts.c.turn, func.substr(prompts.c.text, 1, jobs.OPENING_CHARACTERS))
     stored = dict(connection.execute(query.where(prompts.c.turn.in_([turn.id for turn in turns]))).tuples().all())
     return in_transcripts(visit, connection, (turn.session for turn in turns if turn.id not in stored)) | stored
 
@@ -30,30 +26,17 @@ def in_transcripts(visit: Visit, connection: Connection, sessions: Iterable[str]
     progress = func.total(summaries.c.requests > 0) + func.count(summaries.c.ending)
     query = select(summaries.c.session, progress).where(summaries.c.session.in_(wanted)).group_by(summaries.c.session)
     versions = dict(connection.execute(query).tuples().all())
-    jobs = [
-        visit.background.transcripts.start(session, versions.get(session), partial(_read, visit.state.ledger, session))
+    started = [
+        visit.background.transcripts.start(
+            session, versions.get(session), partial(jobs.openings, visit.state.home, session)
+        )
         for session in wanted
     ]
-    return {turn: text for job in jobs for turn, text in (visit.result(job) or {}).items()}
+    return {turn: text for job in started for turn, text in (visit.result(job) or {}).items()}
 
 
 def whole(visit: Visit, connection: Connection, turn: Any) -> str:
-    def read() -> str:
-        with visit.state.ledger.reading() as own:
-            return redact(history.prompt_of(own, turn.id) or "")
-
-    stored = connection.scalar(select(prompts.c.text).where(prompts.c.turn == turn.id))
-    version = turn.requests > 0, turn.ending
-    return str(stored or visit.result(visit.background.transcripts.start(("turn", turn.id), version, read)) or "")
-
-
-def _read(ledger: Ledger, session: str) -> dict[str, str]:
-    with ledger.reading() as connection:
-        found = history.prompts_of(connection, session)
-        # A stored prompt is not copied, so that it is gone from the pages as soon as it is purged.
-        stored = set(connection.scalars(select(prompts.c.turn).where(prompts.c.turn.in_(found))))
-    return {
-        turn: redact(text[: 2 * OPENING_CHARACTERS])[:OPENING_CHARACTERS]
-        for turn, text in found.items()
-        if turn not in stored
-    }
+    if stored := connection.scalar(select(prompts.c.text).where(prompts.c.turn == turn.id)):
+        return str(stored)
+    read, version = partial(jobs.prompt, visit.state.home, turn.id), (turn.requests > 0, turn.ending)
+    return visit.result(visit.background.transcripts.start(("turn", turn.id), version, read)) or ""

@@ -1,11 +1,28 @@
-"""Work that a page cannot wait for. The page shows what is known, and is drawn again when more is."""
+"""Work that a page cannot wait for. The page shows what is known, and is drawn again when more is.
 
+Replays and transcripts keep the interpreter busy for seconds, so they go to a child process, where no decision waits
+for them. It starts with the first job and ends when there has been none for a while.
+"""
+
+import pickle
+import sys
 import threading
 import time
+import traceback
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from subprocess import PIPE, Popen
 from typing import Any, NamedTuple
+
+from routerd.errors import UserError
+
+IDLE_SECONDS = 120
+RETRY_SECONDS = 10  # after a job has failed
+# -P and a neutral folder: no module is ever imported from a repository.
+CHILD = (sys.executable, "-P", "-m", __name__)
 
 
 class Job(NamedTuple):
@@ -21,17 +38,18 @@ class Slow:
         self._kept, self._rest_seconds = kept, rest_seconds
         self._jobs: OrderedDict[Hashable, Job] = OrderedDict()
         self._lock = threading.Lock()
-        self._thread = ThreadPoolExecutor(1, "dashboard-slow")
+        self._waiting: SimpleQueue[tuple[Future[Any], Callable[[], object]] | None] = SimpleQueue()
+        self._closed = False
+        threading.Thread(target=self._run, name="dashboard-slow", daemon=True).start()
 
     def start(self, key: Hashable, version: Hashable, work: Callable[[], object]) -> Job:
-        """The latest job for a key. A new one is begun only when the last is done and out of date."""
+        """The latest job for a key. A new one begins only when the last is done and out of date. `work` is pickled."""
         with self._lock:
-            job, now = self._jobs.get(key), time.monotonic()
-            failed = job and job.future.done() and job.future.exception()
-            rested = job and job.future.done() and now - job.started >= self._rest_seconds
-            if not job or (rested and (failed or job.version != version)):
-                earlier = job.future.result() if job and not failed else None
-                job = self._jobs[key] = Job(version, now, self._thread.submit(work), earlier)
+            job = self._jobs.get(key)
+            if not job or self._is_due(job, version):
+                earlier = job.future.result() if job and not job.future.exception() else None
+                job = self._jobs[key] = Job(version, time.monotonic(), Future(), earlier)
+                self._waiting.put((job.future, work))
             self._jobs.move_to_end(key)
             if len(self._jobs) > self._kept:
                 self._jobs.popitem(last=False)
@@ -42,4 +60,52 @@ class Slow:
             self._jobs.clear()
 
     def close(self) -> None:
-        self._thread.shutdown(wait=False, cancel_futures=True)
+        self._closed = True
+        self._waiting.put(None)
+
+    def _is_due(self, job: Job, version: Hashable) -> bool:
+        if not job.future.done():
+            return False
+        age = time.monotonic() - job.started
+        return age >= RETRY_SECONDS if job.future.exception() else job.version != version and age >= self._rest_seconds
+
+    def _run(self) -> None:
+        while not self._closed and (task := self._waiting.get()):
+            try:
+                with suppress(Empty), Popen(CHILD, stdin=PIPE, stdout=PIPE, cwd="/") as child:
+                    while task and not self._closed:
+                        _ask(child, *task)
+                        task = self._waiting.get(timeout=IDLE_SECONDS)
+            except (OSError, EOFError, pickle.PickleError) as error:
+                if task:
+                    task[0].set_exception(UserError(f"background work stopped ({error}). Run `routerd restart`."))
+
+
+def _ask(child: "Popen[bytes]", future: Future[Any], work: Callable[[], object]) -> None:
+    assert child.stdin
+    assert child.stdout
+    child.stdin.write(pickle.dumps(work))
+    child.stdin.flush()
+    result, error = pickle.load(child.stdout)
+    if error:
+        future.set_exception(error)
+    else:
+        future.set_result(result)
+
+
+def _answer() -> None:
+    """The child's whole life, which ends when the daemon closes its input or dies."""
+    while True:
+        work = pickle.load(sys.stdin.buffer)
+        try:
+            answer = pickle.dumps((work(), None))
+        except Exception as error:
+            failure = error if isinstance(error, UserError) else RuntimeError(traceback.format_exc())
+            answer = pickle.dumps((None, failure))
+        sys.stdout.buffer.write(answer)
+        sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
+        _answer()

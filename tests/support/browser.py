@@ -2,7 +2,10 @@
 
 import shutil
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from types import SimpleNamespace
+from urllib.parse import urlencode
 
 from playwright.sync_api import sync_playwright
 
@@ -25,6 +28,41 @@ def sign_in(context, machine):
     page = context.new_page()
     page.goto(machine.post("/dashboard/link")["url"])
     return page
+
+
+class Visitor:
+    """Plain HTTP, with the headers that a browser would send unless others are given."""
+
+    def __init__(self, machine):
+        self.machine, self.cookie = machine, ""
+        self.origin = machine.post("/status")["dashboard"]
+
+    def sign_in(self):
+        answer = self.get(self.machine.post("/dashboard/link")["url"].removeprefix(self.origin))
+        self.cookie = answer.headers["Set-Cookie"].partition(";")[0]
+        assert self.get("/").status == 200
+        return self
+
+    def get(self, address, **headers):
+        return self.send("GET", address, None, headers)
+
+    def post(self, address, form, **headers):
+        usual = {"Origin": self.origin, "Content-Type": "application/x-www-form-urlencoded"}
+        return self.send("POST", address, urlencode(form), usual | headers)
+
+    def settled(self, address):
+        """A page's text, once nothing on it is still being worked out."""
+        while 'data-pending="yes"' in (answer := self.get(address)).text:
+            time.sleep(0.1)
+        assert answer.status == 200, self.machine.home.log.read_text()
+        return answer.text
+
+    def send(self, method, address, body, headers):
+        headers = {name: value for name, value in ({"Cookie": self.cookie} | headers).items() if value}
+        with closing(HTTPConnection(self.origin.removeprefix("http://"), timeout=60)) as connection:
+            connection.request(method, address, body, headers)
+            answer = connection.getresponse()
+            return SimpleNamespace(status=answer.status, headers=answer.headers, text=answer.read().decode())
 
 
 def store(home, records):

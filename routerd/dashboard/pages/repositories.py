@@ -1,7 +1,7 @@
 """What is known of each repository, and a box to try a prompt in."""
 
+import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from sqlalchemy import Connection
 
@@ -25,7 +25,7 @@ def look(visit: Visit, connection: Connection, indexes: Sequence[Summary]) -> Co
     return {
         "indexes": {index.root: index for index in shown},
         "rows": rows,
-        "present": [root for root in roots if Path(root).is_dir()],
+        "present": [root for root in roots if _is_folder(root)],
     }
 
 
@@ -44,6 +44,10 @@ async def try_prompt(visit: Visit, form: Mapping[str, str]) -> Decision:
 
 
 def _folder(form: Mapping[str, str]) -> str:
-    if not (root := Path(form.get("root", ""))).is_absolute() or not root.is_dir():
+    if not _is_folder(root := form.get("root", "")):
         raise UserError(f"{root} is not a folder. Choose a repository that is still on this machine.")
-    return str(root)
+    return root
+
+
+def _is_folder(root: str) -> bool:
+    return root.startswith("/") and os.path.isdir(root)  # noqa: PTH112  (Path.is_dir raises for some names)

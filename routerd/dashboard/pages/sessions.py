@@ -31,10 +31,19 @@ class Step(Struct, frozen=True):
 
 
 def latest_sessions(connection: Connection, scope: Scope, limit: int, offset: int = 0) -> list[str]:
-    last = select(func.max(summaries.c.at)).where(summaries.c.session == totals.c.name).scalar_subquery()
     within = [totals.c.facet == "session", totals.c.day >= scope.first_day.isoformat()]
     within += [totals.c.repository == scope.repository] if scope.repository else []
-    query = select(totals.c.name).where(*within).group_by(totals.c.name).order_by(last.desc(), totals.c.name)
+    # Only the days that hold enough sessions are sorted by the clock.
+    seen = set()
+    with connection.execute(select(totals.c.day, totals.c.name).where(*within).order_by(totals.c.day.desc())) as rows:
+        for day, session in rows:
+            seen.add(session)
+            if len(seen) == offset + limit:
+                within.append(totals.c.day >= day)
+                break
+    last = select(func.max(summaries.c.at)).where(summaries.c.session == totals.c.name).scalar_subquery()
+    query = select(totals.c.name).where(*within).group_by(totals.c.name)
+    query = query.order_by(func.max(totals.c.day).desc(), last.desc(), totals.c.name)
     return list(connection.scalars(query.limit(limit).offset(offset)))
 
 
@@ -89,12 +98,12 @@ async def pin(visit: Visit, form: Mapping[str, str]) -> str:
 
 
 def _sums(connection: Connection, ids: set[str]) -> dict[str, Any]:
-    """Each session's totals. SQLite takes `id` and `repository` from the row that gives the only min()."""
+    """Each session's totals. SQLite takes the plain columns from the row that gives the only min()."""
     measures = ("turns", "subagents", "switches", "cost", "cost_switches", "saved", "saved_adjusted")
     other = summaries.alias()
     last = select(other.c.until).where(other.c.session == summaries.c.session).order_by(other.c.at.desc()).limit(1)
     query = select(
-        *(summaries.c.session, summaries.c.id, summaries.c.repository, summaries.c.kind),
+        *(summaries.c.session, summaries.c.id, summaries.c.repository, summaries.c.kind, summaries.c.area),
         *(func.min(summaries.c.at).label("at"), last.scalar_subquery().label("until")),
         *(func.sum(summaries.c[name]).label(name) for name in measures),
     )

@@ -1,25 +1,25 @@
 """Proposals, calibration and the dial. Replays take seconds, so the page fills in."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from sqlalchemy import Connection
 
 from routerd.daemon.api import learning
+from routerd.dashboard import jobs
 from routerd.dashboard.drawing import in_order
 from routerd.dashboard.visit import Context, Visit
 from routerd.errors import UserError
-from routerd.ledger import calibration, tuning
 from routerd.routing.policy import DIALS
 
 
 def look(visit: Visit, _: Connection) -> Context:
-    ledger, router, scope = visit.state.ledger, visit.state.router, visit.scope
-    studies, revision = visit.background.studies, ledger.revision
-    calibrating = studies.start(scope, revision, lambda: calibration.calibrate(ledger, scope.repository, scope.since))
-    reviewing = studies.start((scope, router), revision, lambda: tuning.review(ledger, router, scope))
-    review = visit.result(reviewing)
+    state, scope = visit.state, visit.scope
+    study = partial(jobs.study, state.home, state.config, scope)
+    job = visit.background.studies.start((scope, state.router), state.ledger.revision, study)
+    review, calibration = visit.result(job) or (None, None)
     used = {route for outlook in review.dials.values() for route in outlook.routes} if review else ()
-    return {"calibration": visit.result(calibrating), "review": review, "dial_routes": in_order(used)}
+    return {"calibration": calibration, "review": review, "dial_routes": in_order(used)}
 
 
 async def change(visit: Visit, form: Mapping[str, str]) -> str:
@@ -32,7 +32,9 @@ async def change(visit: Visit, form: Mapping[str, str]) -> str:
             case "dismiss":
                 await learning.dismiss(state, ask)
             case "undo":
-                await learning.undo(state, learning.UndoAsk(id))
+                said = str((await learning.undo(state, learning.UndoAsk(id)))["message"])
+                if said.startswith("Nothing"):  # the user has edited that setting since
+                    raise UserError(said)
             case "dial" if id in DIALS:
                 await learning.dial(state, learning.DialAsk(DIALS[DIALS.index(id)]))
             case _:

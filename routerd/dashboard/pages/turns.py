@@ -34,6 +34,7 @@ def look(visit: Visit, connection: Connection) -> Context:
         "prompts": prompts.of_turns(visit, connection, turns),
         "chosen": chosen,
         "search": search,
+        "searched_sessions": SEARCHED_SESSIONS,
         "route_names": in_order(routes),
     }
 

@@ -1,0 +1,65 @@
+"""What the child process does for the pages. It only reads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+from sqlalchemy import Connection, select
+
+from routerd.config import Config
+from routerd.home import Home
+from routerd.ledger import calibration, history, tuning
+from routerd.ledger.database import opened
+from routerd.ledger.ledger import Ledger
+from routerd.ledger.redaction import redact
+from routerd.ledger.stats import Scope
+from routerd.ledger.tables import prompts
+from routerd.routing.assessor import Assessor
+from routerd.routing.catalog import Catalog
+from routerd.routing.router import Router
+
+OPENING_CHARACTERS = 600  # of each prompt in a transcript, which the daemon holds in memory and searches
+
+
+class _Reader(Ledger):
+    """The ledger without its spool and its writer, which are the daemon's."""
+
+    def __init__(self, home: Home, catalog: Catalog) -> None:
+        self.home, self.catalog, self.revision = home, catalog, 0
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with _reading(self.home) as connection:
+            yield connection
+
+
+def study(home: Home, config: Config, scope: Scope) -> tuple[tuning.Review, calibration.Calibration]:
+    ledger = _Reader(home, Catalog.load(config.models))
+    review = tuning.review(ledger, Router(config.routing, ledger.catalog, _assessor()), scope)
+    return review, calibration.calibrate(ledger, scope.repository, scope.since)
+
+
+def openings(home: Home, session: str) -> dict[str, str]:
+    with _reading(home) as connection:
+        found = history.prompts_of(connection, session)
+        # A stored prompt is not copied, so that it is gone from the pages as soon as it is purged.
+        stored = set(connection.scalars(select(prompts.c.turn).where(prompts.c.turn.in_(found))))
+    return {
+        turn: redact(text[: 2 * OPENING_CHARACTERS])[:OPENING_CHARACTERS]
+        for turn, text in found.items()
+        if turn not in stored
+    }
+
+
+def prompt(home: Home, turn: str) -> str:
+    with _reading(home) as connection:
+        return redact(history.prompt_of(connection, turn) or "")
+
+
+@contextmanager
+def _reading(home: Home) -> Iterator[Connection]:
+    with opened(home) as database, database.reading() as connection:
+        yield connection
+
+
+_assessor = cache(Assessor.load)
