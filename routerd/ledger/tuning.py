@@ -173,7 +173,9 @@ def _study(ledger: Ledger, router: Router, scope: Scope, _revision: int) -> _Stu
         present=present,
         dials={dial: present if dial == router.policy.dial else replays.outlook(dial_edit(dial)) for dial in DIALS},
         findings=[
-            (finding, outlook) for finding, outlook in weighed if finding.stronger or outlook.cost < present.cost
+            (finding, outlook)
+            for finding, outlook in weighed
+            if (outlook.too_weak < present.too_weak if finding.stronger else outlook.cost < present.cost)
         ],
     )
 

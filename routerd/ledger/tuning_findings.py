@@ -89,7 +89,7 @@ def _convicted(suspects: list[_Suspect], turns: Sequence[Observation], replays: 
         evidence = [
             f"{len(failed)} of {len(group)} turns {suspect.subject} went badly, "
             f"in {len({turn.session for turn in failed})} sessions; "
-            f"{sum(turn.too_weak for turn in group):.0f} were predicted to fall short.",
+            f"the prediction was {sum(turn.too_weak for turn in group):.1f}.",
             f"Of your other {len(pool)} turns, {len(_failures(list(pool.values())))} did.",
             *([f"On the strongest routes, {len(_failures(top))} of {len(top)} such turns did."] if top else []),
         ]
@@ -146,8 +146,8 @@ def _kinds(turns: Sequence[Observation], replays: Replays) -> Iterator[_Suspect]
     for kind, own in _grouped(turns, lambda turn: [turn.kind]).items():
         for serves in {rung.serves for rung in rungs} - {0}:
             route = str(min((rung for rung in rungs if rung.serves == serves), key=lambda rung: rung.dearness).route)
-            # A rule replaces the choice, so it must leave out work that seems to need more than its route.
-            edit = _rule(kind, DEMANDS[: serves + 1], route)
+            # A rule replaces the choice, so it keeps to work that seems easier than its route, lest it lower some.
+            edit = _rule(kind, DEMANDS[:serves], route)
             below = [turn for turn in own if turn.serves < serves]
             yield _Suspect(edit, f"Send {kind} work to {route}", f"of {kind} work below {route}", below, _split(own)[1])
 

@@ -109,6 +109,15 @@ def test_a_kind_that_fails_gets_a_rule_once(ledger):
     assert [each.id for each in proposals(ledger)] == [proposal.id]
 
 
+@pytest.mark.usefixtures("hard_kind")
+def test_a_rule_that_raises_routes_leaves_harder_work_of_its_kind_alone(ledger, repository):
+    add(ledger, repository, 4, 0, (0, 0, 0.55, 0.45), kind="perf")
+    review = tuning.review(ledger, router(), ALL)
+    [proposal] = review.proposals
+    assert proposal.outlook.changed == 20
+    assert proposal.outlook.too_weak < review.present.too_weak
+
+
 def test_one_bad_session_is_not_a_pattern(ledger, repository):
     add(ledger, repository, 60, 3)
     add(ledger, repository, 20, 14, kind="perf", session="afternoon")
