@@ -16,8 +16,7 @@ def tests_of(graph: Graph, path: str) -> Iterator[str]:
     file = graph.files[path]
     if file.is_test:
         return
-    users = graph.users(path)
-    yield from (user.path for user in users if user.is_test)
+    yield from (user.path for user in graph.users(path) if user.is_test)
     if file.outline.has_tests:
         yield path
     stem = stem_of(path)
@@ -28,7 +27,8 @@ def tests_of(graph: Graph, path: str) -> Iterator[str]:
             test for test in named if _is_code(graph, test, test=True) and _belongs(graph, test, path, namesakes)
         )
     # Commands and plugins are loaded by name, so nothing imports them.
-    if len(namesakes) == 1 and all(user.is_test for user in users) and graph.words.count(QUOTES + stem) <= MAX_QUOTING:
+    unimported = all(user.is_test for user in graph.users(path))
+    if unimported and len(namesakes) == 1 and graph.words.count(QUOTES + stem) <= MAX_QUOTING:
         yield from (test.path for test in graph.holding(QUOTES + stem))
 
 

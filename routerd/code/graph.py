@@ -1,7 +1,8 @@
 """A repository's files, the words in them and the edges between them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from routerd.code.languages import language_of
 from routerd.code.outline import File, Manifest
@@ -89,9 +90,9 @@ class Graph:
         name = name_of(tail)
         return [path for path in self.by_stem.under(stem_of(name).lower()) if f"/{path}".endswith(f"/{tail}")]
 
-    def users(self, path: str) -> list[File]:
+    def users(self, path: str) -> Iterator[File]:
         """The files that import this one or reach it through another."""
-        return [self.files[user] for table in (self.importers, self.reachers) for user in table.under(path)]
+        return map(self.files.__getitem__, chain(self.importers.under(path), self.reachers.under(path)))
 
     def _count(self, file: File, sign: int) -> None:
         if language := language_of(file.path):

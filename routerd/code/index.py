@@ -41,7 +41,8 @@ class Index:
         self.watches = self.done = self.total = 0
         self.ready = False
         self.started_at = time.monotonic()
-        self._root, self.scope, self._cache, self._parsers, self._changed = root, scope, cache, parsers, changed
+        self.scope = scope
+        self._root, self._cache, self._parsers, self._changed = root, cache, parsers, changed
         self._scanner: Child | None = None
         self._reports: asyncio.Queue[Changes] = asyncio.Queue()
         self._asked = self._answered = 0
@@ -87,12 +88,7 @@ class Index:
             scanner.send(self.scope)
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._listen(scanner))
-                saved = (
-                    None
-                    if fresh
-                    else await self._cache.load(self._root) or await self._cache.load(main_root(self._root))
-                )
-                await self._follow(saved or Graph())
+                await self._follow(Graph() if fresh else await self._saved())
         except Exception:
             log.exception("indexing %s failed", self._root)
             self.problems = [f"Indexing {self._root} failed. See `routerd logs`, then run `routerctl graph --rebuild`."]
@@ -100,6 +96,10 @@ class Index:
         finally:
             if self._scanner:
                 await self._scanner.stop()
+
+    async def _saved(self) -> Graph:
+        """A new worktree starts from the graph of its main repository."""
+        return await self._cache.load(self._root) or await self._cache.load(main_root(self._root)) or Graph()
 
     async def _listen(self, scanner: Child) -> None:
         pace = Pace()

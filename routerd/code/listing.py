@@ -55,7 +55,7 @@ class Listing:
             status = os.lstat(self._prefix + path)
         except (OSError, ValueError):
             return 0
-        return stat.S_ISREG(status.st_mode) and (hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns)) or 1)
+        return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns)) if stat.S_ISREG(status.st_mode) else 0
 
     def is_folder(self, path: str) -> bool:
         folder = self.root / path

@@ -127,11 +127,11 @@ def _by_symbol(
     sums: Scores = defaultdict(float)
     sure: list[tuple[float, str, str]] = []
     for name, weight in mentions.names.items():
-        if not graph.words.count(DEFINES + name):
+        if not (definers := graph.words.count(DEFINES + name)):
             if is_shaped(name) and graph.words.count(USES + name) <= MAX_USERS:
                 for file in graph.holding(USES + name):
                     sums[file.path] += USED_SYMBOL * weight / MAX_USERS
-        elif graph.words.count(DEFINES + name) <= MAX_NAMESAKES:
+        elif definers <= MAX_NAMESAKES:
             entries = [(graph.numbered[entry >> 8], entry & FULL) for entry in graph.words.entries(DEFINES + name)]
             near = [
                 (file, strength)
@@ -176,18 +176,17 @@ def _by_words(graph: Graph, mentions: Mentions) -> Scores:
     index, total = graph.words, graph.sources + 1
     wanted = []
     for stem, weight in mentions.words.items():
-        rarity = math.log(1 + total / (index.count(WORD + stem) + 1)) * weight / FULL
-        wanted += [
-            (count / rarity / share, kind + stem, rarity * share)
-            for kind, share in WORD_KINDS.items()
-            if (count := index.count(kind + stem))
-        ]
+        counts = {kind: index.count(kind + stem) for kind in WORD_KINDS}
+        rarity = math.log(1 + total / (counts[WORD] + 1)) * weight / FULL
+        for kind, share in WORD_KINDS.items():
+            if count := counts[kind]:
+                wanted.append((count / rarity / share, count, kind + stem, rarity * share))
     sums: defaultdict[int, float] = defaultdict(float)
     hits: Counter[int] = Counter()
     few = len(mentions.words) <= FEW_WORDS
     budget = MAX_ENTRIES
-    for _, key, weight in sorted(wanted):
-        if (budget := budget - index.count(key)) < 0:
+    for _, count, key, weight in sorted(wanted):
+        if (budget := budget - count) < 0:
             break
         entries = index.entries(key)
         for entry in entries:

@@ -48,6 +48,12 @@ _DOTTED = re.compile(r"[^\W\d]\w*(?:(?:\.|::)[^\W\d]\w*)*")
 _FILE = re.compile(r"/|\w\.[A-Za-z]\w{0,9}$|^\.\w|^[A-Z][a-z]+file$|^[A-Z]{5,}$")
 _POSITION = re.compile(r"(?<=\w):.*")  # `:12:4`, or pytest's `::test_name`
 _SHAPED = re.compile(r"[_.]|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
+# A plain word that the sentence marks as a name: "the paginate function", "a bug in paginate", "the ledger module".
+_CALLED = re.compile(
+    r"\b(\w+) (?:function|method|class|helper)\b"
+    r"|\b(?:bug|error|crash|one|leak|race) in (\w+)(?= ?(?:$|[,;:?]|\.(?!\w)|when|so ))"
+)
+_FILE_CALLED = re.compile(r"\bthe (\w+) (?:module|file)\b")
 _PYTHON_FRAME = re.compile(r'^[ \t]*File "([^"\n]{1,300})", line \d+.*', re.MULTILINE)
 _OTHER_FRAME = re.compile(
     r"^(?:[ \t]*+(?:at|from|#\d+) [^\n]{0,200}?|\t)"  # JavaScript, Java, C#, Rust, Ruby and PHP; or Go
@@ -80,11 +86,12 @@ def read_mentions(prompt: str) -> Mentions:
     innermost_first = _PYTHON_FRAME.findall(text)[::-1] or _OTHER_FRAME.findall(text)
     frames = list(dict.fromkeys(path.replace("\\", "/") for path in innermost_first))[:MAX_PATHS]
     body = _OTHER_FRAME.sub("", _PYTHON_FRAME.sub("", text)) if frames else text
-    opening = set(_TOKEN.findall(body.partition("\n")[0][:MAX_TOKEN]))
+    first_line = body.partition("\n")[0][:MAX_TOKEN]
+    opening = set(_TOKEN.findall(first_line))
     closing = body.rpartition("\n")[2][-MAX_TOKEN:]  # the request, if a paste comes first
 
-    paths: dict[str, float] = {}
-    names: dict[str, float] = {}
+    paths: dict[str, float] = dict.fromkeys(_FILE_CALLED.findall(first_line), IN_PASSING_PATH)
+    names = {before or after: QUOTED for before, after in _CALLED.findall(first_line)}
     modules: dict[str, list[str]] = {}
     counts: dict[str, int] = {}
     first_words: set[str] = set()

@@ -15,7 +15,8 @@ _PROSE = frozenset({"md", "mdx", "mdc", "rst", "txt", "adoc", "po", "mo", "css",
 
 
 def is_test(path: str) -> bool:
-    return _TEST.search(path) is not None
+    lowered = path.lower()
+    return any(word in lowered for word in ("test", "spec", "mock", "e2e")) and _TEST.search(path) is not None
 
 
 def is_prose(path: str) -> bool:

@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Sequence
+from itertools import islice
 
 from msgspec import Struct
 
@@ -72,7 +73,9 @@ class Risks:
             facts["dependents"] = self._dependents(path)
             facts["complexity"] = _complexity(file, symbol)
             if file.definitions and not any(tests_of(self._graph, path)):
-                through = any(any(tests_of(self._graph, user.path)) for user in self._graph.users(path)[:MAX_ASKED])
+                through = any(
+                    any(tests_of(self._graph, user.path)) for user in islice(self._graph.users(path), MAX_ASKED)
+                )
                 facts["untested"] = (0.5, "no tests of its own") if through else (1, "no tests")
             commits = self._churn.get(path, 0)
             facts["churn"] = _notable(commits, PLAIN_COMMITS, FULL_COMMITS, f"{commits} recent commits")

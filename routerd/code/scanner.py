@@ -77,7 +77,7 @@ class Scanner:
                 time.sleep(QUIET_MS / 1000 if self._root.is_dir() else WHILE_WATCHING[0])
                 self.rescan()
             except (OSError, RuntimeError) as error:
-                self._poll(f"{self._root} cannot be watched ({str(error)[:100]})")
+                self._poll(f"{self._root} cannot be watched ({str(error).partition('. about')[0]})")
 
     def _follow(self, events: "RustNotify") -> None:
         while True:

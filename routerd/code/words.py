@@ -12,6 +12,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import islice
 
 import msgspec
 
@@ -35,7 +36,7 @@ _PAIR = struct.Struct("II")
 _SEPARATORS = bytes(byte if byte > 127 or byte == 95 or chr(byte).isalnum() else 32 for byte in range(256))
 _PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\dA-Za-z_]+")
 _SUFFIX = re.compile(r"(?<=...)(?:ations?|at(?:e[sd]?|ing|ors?)|i(?:es|ed)|ings?|ions?|e[sdr]?|ers|(?<!s)s|y)$")
-_QUOTED = re.compile(rb"""["'](?:\w+\.)*(\w{3,60})["']""")
+_QUOTED = re.compile(rb"""["'](?:\w++\.)*+(\w{3,60}+)["']""")
 
 
 def identifiers(text: bytes) -> list[str]:
@@ -54,17 +55,16 @@ def describe(path: str, digest: bytes, outline: Outline, source: bytes = b"") ->
     """A file as the graph holds it, with its keys and their weights."""
     is_test = paths.is_test(path)
     counts = Counter(identifiers(source))
-    used = [(name, count) for name, count in counts.most_common(MAX_WORDS) if len(name) <= MAX_WORD and name[0] > "9"]
+    used = [
+        (name, count) for name, count in islice(counts.items(), MAX_WORDS) if len(name) <= MAX_WORD and name[0] > "9"
+    ]
     keys = {USES + name: FULL for name, _ in used}
-    for definition in outline.definitions:
-        keys[DEFINES + definition.name] = max(
-            keys.get(DEFINES + definition.name, 0), FULL // 2 if definition.owner else FULL
-        )
-        if definition.owner and not is_test:
-            keys[f"{DEFINES}{definition.owner}.{definition.name}"] = FULL
+    keys |= {DEFINES + each.name: FULL // 2 for each in outline.definitions}
+    keys |= {DEFINES + name: FULL for name in outline.top_names()}
     if is_test:
-        keys |= {QUOTES + name.decode(): FULL for name in _QUOTED.findall(source)[:MAX_WORDS]}
-    else:
+        keys |= {QUOTES + name.decode(): FULL for name in islice(dict.fromkeys(_QUOTED.findall(source)), MAX_WORDS)}
+    elif source:
+        keys |= {f"{DEFINES}{each.owner}.{each.name}": FULL for each in outline.definitions if each.owner}
         damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * counts.total() / USUAL_LENGTH)
         keys |= _weighed(WORD, used, damping)
         keys |= _weighed(NAME_WORD, Counter(each.name for each in outline.definitions).items(), damping)

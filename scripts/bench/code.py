@@ -25,7 +25,7 @@ import psutil
 from routerd.daemon import wire
 from routerd.home import Home
 
-ROUNDS, SESSIONS = 3, 50
+SESSIONS = 50
 PROMPTS = {
     "file named": "Fix the off-by-one in django/core/paginator.py when the last page is empty",
     "no file named": "the admin changelist is slow when filtering on a related field, find out why",
@@ -103,7 +103,7 @@ class Bench:
             return sorted(itertools.chain(*pool.map(session, range(SESSIONS))))
 
 
-def beside_ccr(bench: Bench, folder: Path, source: Path, ccr: Path) -> None:
+def beside_ccr(bench: Bench, folder: Path, source: Path, ccr: Path, rounds: int) -> None:
     ours, theirs = folder / "ours", folder / "theirs"
     for clone in (ours, theirs):
         bench.run(folder, "git", "clone", "--quiet", source, clone)
@@ -116,14 +116,14 @@ def beside_ccr(bench: Bench, folder: Path, source: Path, ccr: Path) -> None:
     def rebuild() -> object:
         return bench.run(theirs, ccr, "graph", "--rebuild")
 
-    compare("cold index, with the daemon's start", ROUNDS, lambda: bench.restart_seconds(ours, cached=False), rebuild)
-    compare("rebuild", ROUNDS, lambda: timed(lambda: bench.run(ours, "routerctl", "graph", "--rebuild")), rebuild)
+    compare("cold index, with the daemon's start", rounds, lambda: bench.restart_seconds(ours, cached=False), rebuild)
+    compare("rebuild", rounds, lambda: timed(lambda: bench.run(ours, "routerctl", "graph", "--rebuild")), rebuild)
     print("memory: daemon {:.0f} MB, its scanner and parser {:.0f} MB".format(*bench.megabytes()))
     for kind, prompt in PROMPTS.items():
         event = json.dumps({"session_id": kind[:2], "cwd": str(theirs), "prompt": prompt})
         compare(
             f"decision, {kind}",
-            3 * ROUNDS,
+            3 * rounds,
             lambda prompt=prompt: timed(lambda: bench.decide(ours, prompt)),
             lambda event=event: bench.run(theirs, ccr.with_name("python"), "-m", "ccr", "hook", "prompt", text=event),
         )
@@ -158,6 +158,7 @@ def main() -> None:
     parser.add_argument("repository", type=Path)
     parser.add_argument("ccr", type=Path)
     parser.add_argument("--scale", action="store_true")
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
         folder, source = Path(name).resolve(), arguments.repository.resolve()
@@ -166,7 +167,7 @@ def main() -> None:
         if arguments.scale:
             scale(bench, folder, source)
         else:
-            beside_ccr(bench, folder, source, arguments.ccr.absolute())
+            beside_ccr(bench, folder, source, arguments.ccr.absolute(), arguments.rounds)
     print(f"load {psutil.getloadavg()[0]:.1f} on {psutil.cpu_count()} cores")
 
 

@@ -77,6 +77,8 @@ async def test_ignored_trees_links_and_pipes_are_neither_watched_nor_read(reposi
     tree.write({"app/out/deep/b.py": "", "app/last.py": ""})
     await eventually(lambda: "app/last.py" in repository.graph.files)
     assert (repository.graph.files.keys(), repository.index.watches) == ({*FILES, "app/last.py"}, 2)
+    (tree.root / "link.py").replace(tree.root / "app/last.py")
+    await eventually(lambda: "app/last.py" not in repository.graph.files)
 
 
 async def test_notes_and_the_repositorys_settings_are_followed(repositories, tree, eventually):
