@@ -65,9 +65,7 @@ def decode(line: bytes) -> Event | None:
     """None for a line that is not JSON, which is the client's own complaint."""
     try:
         return msgspec.json.decode(line, type=Event)
-    except msgspec.ValidationError:
-        return Event("unknown")
-    except (msgspec.DecodeError, UnicodeError):
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
         return Event("unknown") if line.startswith(b'{"') else None
 
 

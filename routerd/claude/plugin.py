@@ -13,8 +13,8 @@ ENTRY = "routerd_shim"
 HOOK_SECONDS = 5  # the shim keeps its own, shorter deadline
 # By their matchers. All are years old, since a client may reject the whole file for an event that it does not know.
 HOOKS = {
-    **dict.fromkeys(("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd"), ""),
-    **dict.fromkeys(("SubagentStart", "SubagentStop"), ""),
+    **dict.fromkeys(("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SubagentStart", "SubagentStop"), ""),
+    "SessionEnd": "clear|resume|logout|prompt_input_exit",  # not the end of `claude -p`, which would wait for it
     "PreToolUse": "^(Agent|Task)$",
 }
 
@@ -70,7 +70,10 @@ def _contents(home: Home) -> dict[str, str]:
         "description": "Gives each turn the cheapest model and effort that is enough for it",
     }
     command = {"type": "command", "command": hook(home), "timeout": HOOK_SECONDS}
-    hooks = {event: [{"matcher": matcher, "hooks": [command]}] for event, matcher in HOOKS.items()}
+    hooks = {
+        event: [{"matcher": matcher, "hooks": [command | {"async": event == "SessionStart"}]}]
+        for event, matcher in HOOKS.items()
+    }
     return {
         ".claude-plugin/plugin.json": json.dumps(manifest, indent=2),
         "hooks/hooks.json": json.dumps({"modules": ["./register.js"], "hooks": hooks}, indent=2),

@@ -68,6 +68,8 @@ def refusals(context: click.Context) -> Iterator[None]:
     except (UserError, OSError) as error:
         say(f"Error: {error}", err=True)
         context.exit(COULD_NOT_RUN)
+    except KeyboardInterrupt:
+        context.exit(INTERRUPTED)
 
 
 def project_tests(root: Path, *, running: bool) -> str:

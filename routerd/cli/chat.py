@@ -48,9 +48,10 @@ def command(context: click.Context, once: bool, gateway: bool, words: tuple[str,
     prompt = words[0] if words and not words[0].startswith("-") else None
     arguments = [*words[prompt is not None :], *context.obj]
     printing = bool({"-p", "--print"}.intersection(arguments))
-    lines = None if printing or sys.stdin.isatty() else _lines()
+    subcommand = not prompt and bool(arguments) and not arguments[0].startswith("-")  # or claude's own prompt
+    lines = None if printing or subcommand or sys.stdin.isatty() else _lines()
     if once:
-        prompt, chosen = _route_once(prompt or _first_prompt(lines, printing), arguments)
+        prompt, chosen = _route_once(prompt or _first_prompt(lines, printing), arguments, gateway)
         arguments = chosen + arguments
     else:
         try:
@@ -91,7 +92,7 @@ def _first_prompt(lines: Iterator[str] | None, printing: bool) -> str:
     return str(prompt)
 
 
-def _route_once(prompt: str, arguments: Sequence[str]) -> tuple[str, list[str]]:
+def _route_once(prompt: str, arguments: Sequence[str], gateway: bool) -> tuple[str, list[str]]:
     """The prompt without its tags, and the flags of its route."""
     from routerd.claude.headless import route_flags
     from routerd.runs.planning import plan_run
@@ -100,7 +101,7 @@ def _route_once(prompt: str, arguments: Sequence[str]) -> tuple[str, list[str]]:
         say("routerd: not routed, since you gave --model or --effort", dim=True, err=True)
         return prompt, []
     try:
-        plan = plan_run(prompt, Path.cwd())
+        plan = plan_run(prompt, Path.cwd(), gateway=gateway)
     except UserError as error:
         say(f"Routing is off: {error}", colour="yellow", err=True)
         return prompt, []
@@ -113,14 +114,15 @@ def _converse(
 ) -> int:
     from routerd.claude import launch, lines
 
-    failed = False
+    failed, notice = False, ""
     with launch.started(home, [*arguments, *lines.ARGUMENTS], variables, routed=routed, piped=True) as client:
         for event in lines.converse(client, prompts):
             if isinstance(event, bytes):
                 say(event.decode(errors="replace").rstrip())
             elif event.notice:
-                say(event.notice, dim=True, err=True)
+                say(notice := event.notice, dim=True, err=True)
             elif event.type == "result":
                 failed |= event.is_error
-                say(event.said, err=event.is_error)
+                if event.said not in ("", notice):  # a prompt that was only a tag has its notice for a result
+                    say(event.said, err=event.is_error)
         return launch.wait(client) or int(failed)

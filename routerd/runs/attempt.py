@@ -56,7 +56,7 @@ class Job:
     test_folder: Path | None = None
     arguments: Sequence[str] = ()
     variables: dict[str, str] = field(default_factory=lambda: dict(os.environ))
-    must_edit: bool = False  # tests that pass on an unchanged tree prove nothing
+    trial: bool = False  # it must change something to pass, and is denied only what lies outside its folder
 
 
 class Attempt:
@@ -116,7 +116,7 @@ class Attempt:
             return "blocked", self._denial
         if result.is_error:
             return "failed", f"not finished after {limits.max_turns} turns"
-        return ("failed", "changed nothing") if job.must_edit and not self._edited else None
+        return ("failed", "changed nothing") if job.trial and not self._edited else None
 
     def _test(self) -> tuple[Outcome, str]:
         job, lines = self.job, deque[bytes](maxlen=OUTPUT_LINES)
@@ -148,7 +148,8 @@ class Attempt:
 
     @property
     def _denied(self) -> list[str]:
-        return sorted({denial.tool_name for denial in self._result.permission_denials}) if self._result else []
+        denials = self._result.permission_denials if self._result and not self.job.trial else []
+        return sorted({denial.tool_name for denial in denials})
 
     @property
     def _denial(self) -> str:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from routerd.claude import settings
 from routerd.claude.hooks import client_of
@@ -14,8 +15,8 @@ from routerd.routing.route import Route
 from routerd.runs.plans import Launch, RunAsk, RunPlan, ShadowAsk, ShadowPlan
 
 
-def plan_run(task: str, folder: Path, route: str | None = None) -> RunPlan:
-    ask = RunAsk(_launch(folder), task, route)
+def plan_run(task: str, folder: Path, route: str | None = None, *, gateway: bool = False) -> RunPlan:
+    ask = RunAsk(replace(_launch(folder), gateway=gateway), task, route)
     return msgspec.convert(call(Home(), "/runs/plan", msgspec.to_builtins(ask)), RunPlan)
 
 

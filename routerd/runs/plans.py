@@ -17,6 +17,7 @@ class Launch(Struct, frozen=True):
     allowed: tuple[str, ...] | None = None
     max_effort: str | None = None
     aliases: dict[str, str] = {}
+    gateway: bool = False
 
 
 class RunAsk(Struct, frozen=True):

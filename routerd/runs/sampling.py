@@ -93,7 +93,8 @@ class Sampling:
             return 0.0
         work = self._catalog.work_factor(route, demand) / self._catalog.work_factor(ran, demand)
         tokens = Usage(*(row[name] for name in tables.TOKENS))
-        return work * model.price.of(tokens) + model.price.of(Usage(cache_write_5m=OPENING_TOKENS))
+        cold = Usage(cache_write_5m=min(row["first_cache_read"], OPENING_TOKENS))
+        return work * model.price.of(tokens) + model.price.of(cold)
 
 
 def _has_commit(repository: Path, commit: str) -> bool:

@@ -57,14 +57,16 @@ class Shadow:
         kept = {key: chosen[key] for key in SIGN_IN if key in chosen}
         file = clone.parent / "settings.json"
         files.write(file, json.dumps(kept | {"disableAllHooks": True, "autoMemoryEnabled": False}))
+        notes = (clone / "CLAUDE.md").resolve()  # which --restricted would leave out
+        briefing = ("--append-system-prompt-file", str(notes)) * (notes.is_file() and notes.is_relative_to(clone))
         return Job(
             clone,
             self.plan.limits,
             self.progress,
             self.test_command,
-            arguments=(*CONFINED, "--settings", str(file)),
+            arguments=(*CONFINED, *briefing, "--settings", str(file)),
             variables=outside_git() | {"PWD": str(clone)},
-            must_edit=True,
+            trial=True,
         )
 
     def _moved(self, text: str, clone: Path) -> str:

@@ -30,6 +30,7 @@ def test_a_failed_turn_shows_in_the_status_and_print_mode_keeps_its_input_whole(
 
     machine.run("routerctl", "chat", "--", "-p", input="one\ntwo")
     assert api.requests[-1].prompt == "one\ntwo"
+    assert "Claude Code" in machine.run("routerctl", "chat", "--", "--version").stdout
 
 
 def test_once_routes_the_first_prompt_and_no_more(machine, api):

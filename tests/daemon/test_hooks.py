@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import threading
 
 import pytest
 
@@ -36,6 +37,12 @@ def ask(machine, prompt, *flags):
     return "\n".join(event["content"] for event in events if event.get("subtype") == "informational")
 
 
+def settled(machine, api):
+    """The ledger's turns, once each of the API's requests has been read from a transcript."""
+    until(lambda: sum(turn["requests"] for turn in turns(machine, "ending NOT NULL")) == len(api.requests))
+    return turns(machine)
+
+
 def first_calls(api, *tools):
     """The next request is answered with these tool calls."""
     count = len(api.requests) + 1
@@ -55,7 +62,7 @@ def test_a_hint_is_given_where_it_pays_and_saves_only_if_followed(machine, api, 
     assert "hook mode" in told
     assert "suggests a subagent on haiku" in told
     assert "routerd:routerd-haiku-high` subagent" in api.requests[0].text
-    (ignored,) = turns(machine)
+    (ignored,) = settled(machine, api)
     assert (ignored["source"], ignored["requests"], ignored["saved"]) == ("hooks", 1, 0)
 
     assert "suggests" not in ask(machine, HARD)
@@ -65,6 +72,7 @@ def test_a_hint_is_given_where_it_pays_and_saves_only_if_followed(machine, api, 
     first_calls(api, agent("write the tests", "routerd:routerd-sonnet-low"))
     ask(machine, ROUTINE)
     assert subagents(api) == {"write the tests": "sonnet/low"}
+    settled(machine, api)
     machine.run("routerctl", "import")
     recorded = turns(machine)
     assert {turn["source"] for turn in recorded} == {"hooks"}
@@ -77,7 +85,7 @@ def test_subagents_are_routed_and_the_users_choices_win(machine, api, old):
     ask(machine, "look around")
     models = {prompt: route.partition("/")[0] for prompt, route in subagents(api).items()}
     assert models == {LOOK: "haiku", "tagged": "sonnet", "named": "opus"}
-    bases = {turn["route"].split("-")[1]: turn["basis"] for turn in turns(machine, "subagents")}
+    bases = {turn["route"].split("-")[1]: turn["basis"] for turn in settled(machine, api) if turn["subagents"]}
     assert bases == {"haiku": "routed", "sonnet": "pinned", "opus": "untouched"}
 
     count = len(api.requests)
@@ -141,6 +149,20 @@ def test_outcomes_come_from_the_transcript_and_the_terminal_shows_the_mode(machi
         terminal.submit("/model sonnet")
         terminal.see("pinned by /model")
     assert [(turn["outcome"], turn["requests"]) for turn in turns(machine)] == [("good", 3), ("bad", 1), ("unknown", 1)]
+
+
+def test_a_prompt_typed_during_a_turn_is_recorded_though_no_hook_marks_its_start(machine, api, old):
+    typed = threading.Event()
+    api.script = lambda seen: typed.wait(30) and None
+
+    with Terminal(machine, "claude", "--permission-mode", "manual") as terminal:
+        terminal.submit("first")
+        until(lambda: api.requests)
+        terminal.submit("second")
+        terminal.see("queued")
+        typed.set()
+        terminal.see("reply from", 2)
+        assert [turn["requests"] for turn in settled(machine, api)] == [1, 1]
 
 
 def test_a_hook_wakes_the_daemon(machine, api, old):

@@ -16,7 +16,7 @@ SHADOW = ("routerctl", "shadow", *CHECK, "--max-budget-usd", "1", "--yes")
 @pytest.fixture
 def past(machine, api):
     """A turn that went well on Opus, in a repository that has moved on since."""
-    machine.commit({"parser.py": "broken\n"})
+    machine.commit({"parser.py": "broken\n", "CLAUDE.md": "Dates are in UTC.\n"})
     api.script = writing("parser.py", lambda seen: "fixed\n")
     machine.run("routerctl", "run", TASK.format(machine.project), "--route", "opus/medium", *CHECK, *ACCEPT_EDITS)
     machine.commit({"later.txt": "a later commit\n"})
@@ -51,6 +51,7 @@ def test_a_turn_is_repeated_one_step_down_and_nothing_of_the_users_changes(machi
     first = api.requests[0]
     assert first.route != "opus/medium"
     assert str(machine.project) not in first.prompt
+    assert "Dates are in UTC." in json.dumps(first.body)
     tools = {tool["name"] for tool in first.body["tools"]} - {"DeferredToolPlaceholder"}
     assert tools == {"Read", "Edit", "Write", "Glob", "Grep"}
     assert everything(machine) == before

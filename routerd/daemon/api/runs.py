@@ -29,7 +29,7 @@ async def plan(state: State, ask: RunAsk) -> RunPlan:
     pin = tags.pin_for(ask.route, "--route", state.catalog) if ask.route else tagged.pin
     if ask.route and not pin:
         raise UserError(f"{ask.route!r} is not a route. {tags.known_names(state.catalog)}.")
-    if pin and (model := state.catalog.find(pin.model or "")) and model.provider:
+    if pin and (model := state.catalog.find(pin.model or "")) and model.provider and not ask.launch.gateway:
         raise UserError(f"{model.name} needs the gateway. Use `routerctl chat --gateway`, or one of Claude's models.")
     await state.repositories.ready(path)
     facts, experience = state.repositories.facts(path, tagged.text), await state.learner.fresh(repository_of(path))
@@ -73,11 +73,12 @@ async def record(state: State, ask: Records) -> dict[str, object]:
 
 
 def _session(launch: Launch) -> Session:
-    return Session(launch.default, aliases=launch.aliases, allowed=launch.allowed, max_effort=launch.max_effort)
+    limits = Session(launch.default, allowed=launch.allowed, max_effort=launch.max_effort)
+    return replace(limits, aliases=launch.aliases, gateway=launch.gateway)
 
 
 def _for_client(state: State, route: Route) -> Route:
-    """Claude Code does not know the names under [models]."""
+    """Claude Code does not know the names under [models], though a gateway knows its providers'."""
     configured = any(name.lower() == route.model.lower() for name in state.config.models)
     model = state.catalog.find(route.model)
-    return Route(model.id, route.effort) if configured and model else route
+    return Route(model.id, route.effort) if configured and model and not model.provider else route

@@ -144,7 +144,7 @@ class Hooks:
             decision = choosing.at_own_effort(decision)
         changes: dict[str, Any] = {"prompt": reply.text} if reply.text not in (None, text) else {}
         if decision.basis != "untouched":
-            decision, route = self._for_agent_tool(decision, replacing=bool(ours or named))
+            decision, route = self._for_agent_tool(decision, replacing=bool(ours or named or payload.agent_id))
             changes |= route
             turns.say.append(f"{kind} agent: {turns.short(decision.route)} · {decision.reasons[0]}")
         self.output.tool_input = given | changes if changes else None
