@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 from sqlalchemy import Connection, select
 
 from routerd.config import Config
 from routerd.home import Home
 from routerd.ledger import calibration, history, tuning
-from routerd.ledger.database import opened
+from routerd.ledger.database import Database
 from routerd.ledger.ledger import Ledger
 from routerd.ledger.redaction import redact
 from routerd.ledger.stats import Scope
@@ -19,6 +20,9 @@ from routerd.routing.catalog import Catalog
 from routerd.routing.router import Router
 
 OPENING_CHARACTERS = 600  # of each prompt in a transcript, which the daemon holds in memory and searches
+
+_assessor = cache(Assessor.load)
+_databases: dict[Path, Database] = {}
 
 
 class _Reader(Ledger):
@@ -58,8 +62,8 @@ def prompt(home: Home, turn: str) -> str:
 
 @contextmanager
 def _reading(home: Home) -> Iterator[Connection]:
-    with opened(home) as database, database.reading() as connection:
+    """Opening the database costs more than reading a short transcript, so it stays open."""
+    if not (database := _databases.get(home.ledger)) or database.is_gone():
+        database = _databases[home.ledger] = Database(home)
+    with database.reading() as connection:
         yield connection
-
-
-_assessor = cache(Assessor.load)

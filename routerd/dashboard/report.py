@@ -10,6 +10,7 @@ from routerd.dashboard.visit import Background, Visit
 from routerd.ledger.stats import MAX_DAYS
 
 PATIENCE_SECONDS = 100
+LATEST_TURNS = 20
 
 
 def report(state: State, days: int | None, repository: str | None, *, prompts: bool) -> str:
@@ -20,4 +21,5 @@ def report(state: State, days: int | None, repository: str | None, *, prompts: b
         parts = [page.look(visit, connection) for page in (overview, misroutes, tune, turns)]
     context = {name: value for part in parts for name, value in part.items()}
     context["prompts"] = {turn: text for part in parts for turn, text in part.get("prompts", {}).items()}
+    context["turns"] = context["turns"][:LATEST_TURNS]
     return draw("report", visit=visit, report=True, today=date.today(), **context)

@@ -106,7 +106,7 @@ def main() -> None:
             time.sleep(5)
         print(f"{stats['turns']:,} turns and {stats['subagents']:,} subagent runs; load {os.getloadavg()[0]:.1f}")
         visitor = Visitor(machine)
-        print(f"signing in, with imports and the first page: {milliseconds(visitor.sign_in):.0f} ms")
+        print(f"the first visit, with imports: {milliseconds(visitor.sign_in):.0f} ms")
         time_pages(visitor, psutil.Process(machine.post("/status")["pid"]))
         time_decisions(machine, visitor)
         print(f"--out: {milliseconds(machine.run, 'routerctl', 'dashboard', '--out', 'report.html'):.0f} ms")

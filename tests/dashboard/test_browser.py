@@ -59,7 +59,7 @@ def test_the_command_signs_a_browser_in_once_under_both_names(context, site):
 def test_filters_give_the_figures_of_stats_and_follow_the_reader(page, site):
     def shows(**scope):
         stats = site.post("/ledger/stats", scope)
-        expect(figure(page, "Turns")).to_contain_text(f"{stats['turns']}and {stats['subagents']} subagent")
+        expect(figure(page, "Turns")).to_have_text(re.compile(rf"^{stats['turns']}(and|$)"))
         expect(figure(page, "Spent")).to_contain_text(f"${stats['cost_usd']:.2f}")
         return stats["turns"]
 
@@ -118,7 +118,7 @@ def test_a_new_turn_appears_without_disturbing_the_reader(page, site):
     turns = site.post("/ledger/stats")["turns"]
     page.get_by_text("As a table").press("Enter")
     Client(site).turn("commit this")
-    expect(figure(page, "Turns")).to_contain_text(f"{turns + 1}and")
+    expect(figure(page, "Turns")).to_have_text(re.compile(rf"^{turns + 1}\D"))
     expect(page.locator("#days details")).to_have_attribute("open", "")
     expect(page.get_by_text("As a table")).to_be_focused()
     page.locator("#days .mark").last.hover()

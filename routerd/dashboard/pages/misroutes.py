@@ -10,7 +10,7 @@ from routerd.ledger import stats
 from routerd.ledger.tables import summaries
 
 CAUSES = ("too weak", "too strong", "switch did not pay")
-LATEST_TURNS, PATTERNS = 6, 6
+LATEST_TURNS, PATTERNS = 6, 5
 
 
 def look(visit: Visit, connection: Connection) -> Context:
