@@ -58,7 +58,7 @@ def _show_summary(summary: Any) -> None:
         rows = [(f"{file['risk']:.2f}", file["path"], file["reason"]) for file in summary["riskiest"]]
         output.table([">Risk", "File", "Why"], rows)
     for problem in summary["problems"]:
-        output.say(problem, colour="yellow", err=True)
+        output.say(f"warning: {problem}", colour="yellow", err=True)
 
 
 def _show_detail(detail: Any) -> None:

@@ -7,6 +7,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from routerd.code.cache import Cache
 from routerd.code.changes import Scope
 from routerd.code.critical import Critical
@@ -109,7 +111,11 @@ class Repository:
         touched = list(dict.fromkeys(filter(None, map(self.relative, recent[:MAX_FILES]))))
         found = locate(self.graph, mentions, subfolder, touched)
         found = [*self._unindexed(mentions, subfolder), *found][:MAX_FILES]
-        return code_facts(found, mentions, self.risks, self.critical, self.settings.weights)
+        facts = code_facts(found, mentions, self.risks, self.critical, self.settings.weights)
+        if self.settings_problem:
+            notice = f"{PROJECT_FILE} is ignored, and `routerctl graph` says why"
+            return replace(facts, reason=f"{facts.reason}; {notice}".removeprefix("; "))
+        return facts
 
     def _unindexed(self, mentions: Mentions, subfolder: str) -> list[Found]:
         """Named files that exist, but that the graph lacks because it is not ready or git ignores them."""

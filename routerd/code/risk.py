@@ -58,13 +58,21 @@ class Risks:
         worst: list[tuple[float, str, str]] = []
         pace = Pace()
         for file in list(self._graph.files.values()):
-            if is_source(file):
+            if is_source(file) and (len(worst) < RISKIEST or self._at_most(file) >= worst[0][0]):
                 risk = self._measure(file.path, "")
                 heapq.heappush(worst, (risk.value, file.path, risk.reason))
                 if len(worst) > RISKIEST:
                     heapq.heappop(worst)
             await pace.breathe()
         return tuple(RiskyFile(path, value, reason) for value, path, reason in sorted(worst, reverse=True) if value)
+
+    def _at_most(self, file: File) -> float:
+        """A quick bound on a file's risk, which spares measuring most of a large repository."""
+        if self._critical.path(file.path) or (self._notes and self._note(file.path, file, "")):
+            return 1
+        weights, used = self._weights, any(self._graph.users(file.path))
+        churn = weights.churn * (file.path in self._churn)
+        return combined(weights.dependents * used, weights.complexity, weights.untested, churn)
 
     def _measure(self, path: str, symbol: str) -> Risk:
         facts: dict[str, tuple[float, str]] = {}

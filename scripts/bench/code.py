@@ -87,19 +87,19 @@ class Bench:
         daemon = psutil.Process(wire.post(self.home.socket, "/status", {}, 30)["pid"])
         return daemon.memory_info().rss / 1e6, sum(child.memory_info().rss for child in daemon.children()) / 1e6
 
-    def latencies_while_indexing(self, root: Path) -> list[float]:
-        """Each session decides twice a second."""
+    def latencies(self, root: Path, meanwhile: Callable[[], object]) -> list[float]:
+        """Each session decides once a second."""
 
         def session(number: int) -> list[float]:
             times, prompts = [], itertools.cycle(PROMPTS.values())
-            time.sleep(0.5 * number / SESSIONS)
-            while not indexing.done():
+            time.sleep(number / SESSIONS)
+            while not other.done():
                 times.append(timed(lambda: self.decide(root, next(prompts), f"busy{number}")))
-                time.sleep(0.5)
+                time.sleep(1)
             return times
 
         with ThreadPoolExecutor(SESSIONS + 1) as pool:
-            indexing = pool.submit(self.run, root, "routerctl", "graph", "--rebuild")
+            other = pool.submit(meanwhile)
             return sorted(itertools.chain(*pool.map(session, range(SESSIONS))))
 
 
@@ -113,11 +113,14 @@ def beside_ccr(bench: Bench, folder: Path, source: Path, ccr: Path, rounds: int)
         us, them = map(statistics.median, zip(*[(mine(), timed(other)) for _ in range(rounds)], strict=True))
         print(f"{what}: {us * 1000:,.1f} ms, ccr {them * 1000:,.0f} ms: {us / them:.3f} of its time, {them / us:.1f}x")
 
+    def rebuild_ours() -> object:
+        return bench.run(ours, "routerctl", "graph", "--rebuild")
+
     def rebuild() -> object:
         return bench.run(theirs, ccr, "graph", "--rebuild")
 
     compare("cold index, with the daemon's start", rounds, lambda: bench.restart_seconds(ours, cached=False), rebuild)
-    compare("rebuild", rounds, lambda: timed(lambda: bench.run(ours, "routerctl", "graph", "--rebuild")), rebuild)
+    compare("rebuild", rounds, lambda: timed(rebuild_ours), rebuild)
     print("memory: daemon {:.0f} MB, its scanner and parser {:.0f} MB".format(*bench.megabytes()))
     for kind, prompt in PROMPTS.items():
         event = json.dumps({"session_id": kind[:2], "cwd": str(theirs), "prompt": prompt})
@@ -129,9 +132,10 @@ def beside_ccr(bench: Bench, folder: Path, source: Path, ccr: Path, rounds: int)
         )
     edits = [bench.edit_seconds(ours, "django/db/models/query.py") for _ in range(10)]
     print(f"saved edit to decision: median {statistics.median(edits) * 1000:.0f} ms, worst {max(edits) * 1000:.0f} ms")
-    times = bench.latencies_while_indexing(ours)
-    middle, tail = (1000 * times[int(share * len(times))] for share in (0.5, 0.99))
-    print(f"{len(times)} decisions of {SESSIONS} sessions while indexing: median {middle:.1f} ms, p99 {tail:.1f} ms")
+    for state, meanwhile in {"at rest": lambda: time.sleep(5), "while indexing": rebuild_ours}.items():
+        times = bench.latencies(ours, meanwhile)
+        middle, tail = (1000 * times[int(share * len(times))] for share in (0.5, 0.99))
+        print(f"{len(times)} decisions of {SESSIONS} sessions {state}: median {middle:.1f} ms, p99 {tail:.1f} ms")
     print(f"restart to ready: {statistics.median(bench.restart_seconds(ours) for _ in range(5)):.2f} s")
 
 

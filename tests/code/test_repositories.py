@@ -90,6 +90,7 @@ async def test_notes_and_the_repositorys_settings_are_followed(repositories, tre
     tree.write({".routerd.toml": "[providers.x]"})
     await eventually(lambda: "app/user.py" in repository.graph.files)
     assert "is ignored" in repositories.summaries()[0].problems[0]
+    assert repositories.facts(tree.root, "go on").reason.startswith(".routerd.toml is ignored")
     repositories.configure(CodeSettings(critical_paths=("user.py",)))
     assert repositories.is_critical(tree.root, "app/user.py")
 
