@@ -96,6 +96,7 @@ def _judge(turns: Turns, *, good: bool) -> str:
     if not ledger.append(evidence):
         return f"The verdict was not saved: {ledger.problem}"
     turns.state.sessions.judged(conversation.id, turn.id, evidence.verdict)
+    turns.state.learner.experience(conversation.repository)  # starts the refresh that the next prompt needs
     return f"Marked the last turn, on {turns.short(turn.answered or turn.route)}, as {evidence.verdict}."
 
 

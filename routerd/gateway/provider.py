@@ -66,7 +66,7 @@ class Provider:
                 headers=self.headers,
                 allow_redirects=False,
                 proxy=proxy_for(settings.base_url),
-                timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=settings.timeout_s),
+                timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=settings.timeout_seconds),
             ) as response:
                 if response.status != 200:
                     words = (await response.content.read(MAX_ERROR_BYTES)).decode(errors="replace")
@@ -80,8 +80,8 @@ class Provider:
                         return
             yield [shown for event in stream.end(marked=False) for shown in reply.take(event)]
         except aiohttp.SocketTimeoutError:
-            remedy = f"Raise timeout_s under [providers.{self.target.provider}] if it needs longer"
-            raise Failure(f"{self.label} was silent for {settings.timeout_s:g} s. {remedy}") from None
+            remedy = f"Raise timeout_seconds under [providers.{self.target.provider}] if it needs longer"
+            raise Failure(f"{self.label} was silent for {settings.timeout_seconds:g} s. {remedy}") from None
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise Failure(f"cannot reach {self.label} ({_name(error)}). Start it, or check its base_url") from None
         except aiohttp.ClientError:

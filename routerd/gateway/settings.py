@@ -24,7 +24,7 @@ class ProviderSettings(Struct, frozen=True, forbid_unknown_fields=True):
         str | None,
         Meta(description="The name of the environment variable that holds its key. Leave it out if it needs none."),
     ] = None
-    timeout_s: Annotated[
+    timeout_seconds: Annotated[
         float, Meta(gt=0, le=86_400, description="How many seconds it may stay silent before a request fails.")
     ] = 300
 

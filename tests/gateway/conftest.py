@@ -68,7 +68,7 @@ async def start(api, openai, native, machine, monkeypatch):
     monkeypatch.setenv("LOCAL_KEY", openai.key)
     monkeypatch.setenv("HOSTED_KEY", native.key)
 
-    async def start(handler=None, *, address=None, daemon=None, timeout_s=30):
+    async def start(handler=None, *, address=None, daemon=None, timeout_seconds=30):
         if handler:
             runner = await run(handler)
             await web.TCPSite(runner, "127.0.0.1", 0).start()
@@ -76,8 +76,8 @@ async def start(api, openai, native, machine, monkeypatch):
         if daemon:
             await web.UnixSite(await run(daemon), str(socket)).start()
         providers = {
-            "local": ProviderSettings("openai", f"{address or openai.url}/v1", "LOCAL_KEY", timeout_s),
-            "hosted": ProviderSettings("anthropic", address or native.url, "HOSTED_KEY", timeout_s),
+            "local": ProviderSettings("openai", f"{address or openai.url}/v1", "LOCAL_KEY", timeout_seconds),
+            "hosted": ProviderSettings("anthropic", address or native.url, "HOSTED_KEY", timeout_seconds),
         }
         targets = (
             Model("qwen3-coder", "qwen", provider="local", efforts=("low", "high")),

@@ -36,7 +36,7 @@ async def test_a_silent_provider_is_asked_once(start, claude, monkeypatch):
 
     asked = []
     monkeypatch.setattr(answering, "PING_SECONDS", 0.05)
-    result = await claude(await start(silent, timeout_s=0.3), "--model", "glm")
+    result = await claude(await start(silent, timeout_seconds=0.3), "--model", "glm")
     assert "was silent for 0.3 s" in result["result"] and len(asked) == 1
 
 

@@ -160,10 +160,10 @@ async def test_a_stream_cut_anywhere_fails_once(start, model, provider):
 
 async def test_a_silent_provider_is_covered_by_pings_until_its_time_is_up(start, model, monkeypatch):
     monkeypatch.setattr(answering, "PING_SECONDS", 0.01)
-    client = await start(lambda request: asyncio.Event().wait(), timeout_s=0.2)
+    client = await start(lambda request: asyncio.Event().wait(), timeout_seconds=0.2)
     *pings, last = await streamed(await client.post("v1/messages", json=question(model)))
     assert pings and all(ping == {"type": "ping"} for ping in pings)
-    assert "silent for 0.2 s. Raise timeout_s" in last["error"]["message"]
+    assert "silent for 0.2 s. Raise timeout_seconds" in last["error"]["message"]
 
 
 @pytest.mark.parametrize(
