@@ -78,21 +78,26 @@ class Message(Struct, gc=False):
     usage: ApiUsage | None = None
 
 
+class Origin(Struct, gc=False):
+    kind: str = ""
+
+
 class Line(Struct, rename="camel", gc=False):
     type: str = ""
     subtype: str = ""
-    uuid: str = ""
     timestamp: datetime | None = None
-    session_id: str = ""
+    session_id: str | None = None
     agent_id: str | None = None
     attribution_agent: str | None = None  # a subagent's type
-    cwd: str = ""
+    cwd: str | None = None
+    origin: Origin | str | None = None
+    interrupted_message_id: str | None = None
     message: Message | str | None = None
     effort: str | int | None = None
-    is_sidechain: bool = False
-    is_meta: bool = False
-    is_compact_summary: bool = False
-    is_api_error_message: bool = False
+    is_sidechain: bool | None = False
+    is_meta: bool | None = False
+    is_compact_summary: bool | None = False
+    is_api_error_message: bool | None = False
     prompt_id: str | None = None
     turn_prompt_id: str | None = None
     forked_from: object = None
@@ -103,6 +108,10 @@ class Line(Struct, rename="camel", gc=False):
     def is_copy(self) -> bool:
         """Whether a fork brought this prompt over from another session. It then has the fork's own prompt id."""
         return bool(self.forked_from) or self.turn_prompt_id not in (None, self.prompt_id)
+
+    @property
+    def is_notification(self) -> bool:
+        return isinstance(self.origin, Origin) and self.origin.kind == "task-notification"
 
 
 _line = msgspec.json.Decoder(Line).decode

@@ -1,6 +1,7 @@
 """Reading Claude Code's transcripts as exchanges: a prompt, with the responses and tool calls that followed it."""
 
 import re
+import uuid
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -51,7 +52,7 @@ class ToolCall(Struct, gc=False):
 
 
 class Exchange(Struct):
-    id: str  # the same in every file that repeats it
+    id: str  # made from its first response's, so it is the same in every file that repeats it
     at: float
     session: str
     agent: str | None
@@ -89,7 +90,10 @@ class Transcript:
         self.path = path
         self.skipped: Counter[str] = Counter()  # lines that are "torn", "unknown" or "older"
         self.bills: list[Bill] = []
+        self._session = main_file(path).stem
+        self._agent = None if main_file(path) == path else path.stem.removeprefix("agent-")
         self._offset = 0
+        self._at = 0.0  # of the latest line that had a time
         self._asked: dict[str | None, Exchange] = {}  # by agent: a prompt that has had no response yet
         self._open: dict[str | None, Exchange] = {}
         self._chose_route = False
@@ -118,7 +122,7 @@ class Transcript:
 
     def _take(self, line: Line) -> Exchange | None:
         """Follow one line. Returns the exchange that it puts in the past, if any."""
-        agent = line.agent_id or ("sidechain" if line.is_sidechain else None)
+        agent = line.agent_id or self._agent or ("sidechain" if line.is_sidechain else None)
         if line.type == "cost-state":
             if line.model_usage:
                 self.bills.append(Bill(line.start_time / 1000, line.model_usage))
@@ -130,13 +134,17 @@ class Transcript:
                     return self._open.pop(agent)
         elif line.type not in ("user", "assistant"):
             self.skipped["unknown"] += not line.type.startswith("api-request")
-        elif not line.timestamp or line.timestamp.year not in YEARS or not isinstance(line.message, Message):
+        elif (line.timestamp and line.timestamp.year not in YEARS) or not isinstance(line.message, Message):
             self.skipped["older"] += 1
         elif line.type == "user":
-            self._user(line, line.message, line.timestamp.timestamp(), agent)
+            self._user(line, line.message, self._time(line), agent)
         else:
-            return self._assistant(line, line.message, line.timestamp.timestamp(), agent)
+            return self._assistant(line, line.message, self._time(line), agent)
         return None
+
+    def _time(self, line: Line) -> float:
+        self._at = line.timestamp.timestamp() if line.timestamp else self._at or self.path.stat().st_mtime
+        return self._at
 
     def _user(self, line: Line, message: Message, at: float, agent: str | None) -> None:
         exchange = self._open.get(agent)
@@ -152,18 +160,18 @@ class Transcript:
         for bill in self.bills:
             bill.until = min(bill.until, at)
         text = text_of(message.content)
-        if text.startswith("[Request interrupted by user"):
+        if line.interrupted_message_id or text.startswith("[Request interrupted by user"):
             if not self._asked.pop(agent, None) and exchange:
                 exchange.ending, exchange.until = "interrupted", at
         elif text.startswith(_LOCAL_OUTPUT):
             self._asked.pop(agent, None)  # a built-in command, which the model does not answer
         else:
-            asked = self._asked[agent] = self._begin(line, line.uuid, at, agent)
+            asked = self._asked[agent] = self._begin(line, at, agent)
             asked.prompt, asked.has_image = text, any(block.type == "image" for block in blocks)
             if command := text.startswith("<command-") and _COMMAND.search(text):
                 asked.prompt = f"{command[1]} {command[2] or ''}".strip()
                 self._chose_route |= command[1] in ("/model", "/effort")
-            if not agent and not text.startswith("<task-notification>"):
+            if not (agent or line.is_notification or text.startswith("<task-notification>")):
                 asked.entry = "slash" if command else "typed"
 
     def _assistant(self, line: Line, message: Message, at: float, agent: str | None) -> Exchange | None:
@@ -177,8 +185,9 @@ class Transcript:
             return None
         if not exchange or (agent in self._asked and message.id not in exchange.responses):
             asked = self._asked.pop(agent, None)
-            exchange = self._open[agent] = asked or self._begin(line, "", at, agent)
-            exchange.id, exchange.agent_type = exchange.id or message.id, line.attribution_agent or ""
+            exchange = self._open[agent] = asked or self._begin(line, at, agent)
+            exchange.id = str(uuid.uuid5(uuid.NAMESPACE_OID, message.id))
+            exchange.agent_type = line.attribution_agent or ""
             exchange.chose_route, self._chose_route = self._chose_route, False
         earlier = exchange.responses.get(message.id)
         # A response has a line for each content block, and only the last may have its final size.
@@ -197,8 +206,8 @@ class Transcript:
                 exchange.reply = block.text[-REPLY_TAIL:]
         return None if closed is exchange else closed
 
-    def _begin(self, line: Line, id: str, at: float, agent: str | None) -> Exchange:
-        exchange = Exchange(id, at, line.session_id or self.path.stem, agent, line.cwd, copied=line.is_copy)
+    def _begin(self, line: Line, at: float, agent: str | None) -> Exchange:
+        exchange = Exchange("", at, line.session_id or self._session, agent, line.cwd or "", copied=line.is_copy)
         if agent:
             exchange.entry = "subagent"
         return exchange
@@ -211,7 +220,7 @@ def _text(value: object) -> str | None:
 def main_file(path: Path) -> Path:
     """The transcript of the session that a file belongs to: a subagent's lies in SESSION/subagents/."""
     session, inside, _ = str(path).rpartition("/subagents/")
-    return Path(f"{session}.jsonl") if inside else path
+    return Path(f"{session}.jsonl") if inside and path.name.startswith("agent-") else path
 
 
 def files_of(main: Path) -> list[Path]:

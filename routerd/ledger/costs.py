@@ -6,7 +6,7 @@ two histories agree the costs are equal to the cent, whatever else made the real
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -18,6 +18,7 @@ from routerd.routing.usage import Price, Usage
 
 DEFAULT_EFFORT = "medium"
 FIXED = ("sonnet", "opus")
+TITLE_USD = 0.005  # about the most that the client spends on naming a session
 
 Sums = dict[str, float]
 # at, model, effort, and the fields of Usage
@@ -87,14 +88,14 @@ class Conversation:
         self._long_lived = False
         self._model = ""
 
-    def price(self, legs: Sequence[Leg], default: Model, route: Route, demand: int, *, moved: bool) -> Sums:
-        """A turn's share of `tables.MEASURES`. `route` is the default, and `moved` whether routerd chose another."""
+    def price(self, legs: Sequence[Leg], default: Model, route: Route, demand: int, chosen: Collection[str]) -> Sums:
+        """A turn's share of `tables.MEASURES`. `route` is the default, and `chosen` names routerd's models."""
         sums: Sums = defaultdict(int)
+        effort = default.fit(route.effort or DEFAULT_EFFORT)
         for leg in legs:
             if leg.first.cache_write or leg.rest.cache_write:
                 self._long_lived = bool(leg.first.cache_write_1h or leg.rest.cache_write_1h)
-            effort = default.fit(route.effort or DEFAULT_EFFORT)
-            changed = moved and (leg.model.id != default.id or leg.effort not in (None, effort))
+            changed = leg.model.name in chosen and (leg.model.id != default.id or leg.effort not in (None, effort))
             usual = (default, effort) if changed else (leg.model, leg.effort)
             histories = {"default": usual} | {name: (model, effort) for name, model in self._fixed.items()}
             sums["changed"] = max(sums["changed"], changed)
@@ -102,6 +103,19 @@ class Conversation:
             self._charge(sums, leg, histories, demand)
             self._remember(leg, histories | {"real": (leg.model, leg.effort)})
         return sums
+
+    def rewritten_aside(self, overhead: float, last: Leg, default: Model) -> float:
+        """The part of a turn's overhead that routerd may have caused. Call it after `price`.
+
+        /btw sends the whole conversation to the session's own model, whose cache a move has left behind. Only the
+        client's total shows it, so whatever a title and a warm cache cannot explain is taken for one such rewrite.
+        """
+        usual, real = (self._caches[history].get(default.id) for history in ("default", "real"))
+        if not usual or usual.until < last.until or not (price := default.price_at(usual.tokens)):
+            return 0
+        cold = usual.tokens - (real.tokens if real and real.until >= last.until else 0)
+        rewrite = price.of(self._usage(0, 0, 0, cold)) - price.of(Usage(cache_read=cold))
+        return max(min(overhead - TITLE_USD - price.of(Usage(cache_read=usual.tokens)), rewrite), 0)
 
     def _charge(self, sums: Sums, leg: Leg, histories: dict[str, tuple[Model, str | None]], demand: int) -> None:
         first, rest = leg.first, leg.rest

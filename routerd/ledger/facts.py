@@ -28,7 +28,7 @@ COMPLETES = {
 }
 MARK_STALE = """
     INSERT INTO stale SELECT session, min(at) FROM turns WHERE id IN (SELECT value FROM json_each(?)) GROUP BY session
-    ON CONFLICT DO UPDATE SET since = min(since, excluded.since)
+    ON CONFLICT (session) DO UPDATE SET since = min(since, excluded.since)
 """
 
 
@@ -57,7 +57,8 @@ def _statement(table: Table) -> str:
     if condition := COMPLETES.get(table.name):
         changes = (f"{c.name} = excluded.{c.name}" for c in table.c if not c.primary_key and c.name != "turn")
         action = f"UPDATE SET {', '.join(changes)} WHERE {condition}"
-    return f"INSERT INTO {table.name} VALUES ({', '.join('?' * len(table.c))}) ON CONFLICT DO {action}"
+    key = ", ".join(table.primary_key.columns.keys())  # SQLite before 3.35 needs it named
+    return f"INSERT INTO {table.name} VALUES ({', '.join('?' * len(table.c))}) ON CONFLICT ({key}) DO {action}"
 
 
 def _rows(record: Record) -> list[tuple[Table, Row]]:

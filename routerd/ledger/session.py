@@ -64,10 +64,9 @@ class Turn(Struct, frozen=True):
         return self.agent is not None or self.entry == "subagent"
 
     @property
-    def moved(self) -> bool:
-        """Whether routerd sent the turn anywhere but to the default. Where mods are off, it can move only subagents."""
-        steered = self.basis == "routed" and (self.source != "hooks" or self.is_subagent)
-        return steered and (self.route != self.default or self.escalated is not None)
+    def steered(self) -> bool:
+        """Whether routerd set the turn's route. Where mods are off, it can set only a subagent's."""
+        return self.basis == "routed" and (self.source != "hooks" or self.is_subagent)
 
 
 def summarise(turns: Sequence[Turn], catalog: Catalog) -> list[Summary]:
@@ -114,7 +113,7 @@ def _summary(turn: Turn, catalog: Catalog, conversation: Conversation, parent: S
     sign = deciding(turn.signs, turn.ending)
     demand = USUAL_DEMAND if turn.demand is None else turn.demand
     row: Summary = {
-        **conversation.price(legs, usual, default, demand, moved=turn.moved),
+        **conversation.price(legs, usual, default, demand, _chosen(turn, legs, catalog)),
         **{name: getattr(turn, name) for name in _COPIED},
         "day": date.fromtimestamp(turn.at).isoformat(),
         "default_route": str(short_route(catalog, default)),
@@ -129,8 +128,11 @@ def _summary(turn: Turn, catalog: Catalog, conversation: Conversation, parent: S
         "misroute": None,
         "cost_overhead": turn.overhead,
     }
-    for name in ("cost", *_FIXED):
-        row[name] = row.get(name, 0) + turn.overhead
+    aside = conversation.rewritten_aside(turn.overhead, legs[-1], usual) if legs and turn.overhead else 0
+    unavoidable = turn.overhead - aside
+    shares = {"cost": turn.overhead, "cost_switches": aside} | dict.fromkeys(_SAVED, -aside)
+    for name, usd in (shares | dict.fromkeys(_FIXED, unavoidable)).items():
+        row[name] = row.get(name, 0) + usd
     if turn.source == "shadow":
         # Without routerd this would never have run. If it passed, the turn that it repeats had too strong a route.
         passed = row["outcome"] == "good" and not turn.is_subagent
@@ -139,7 +141,7 @@ def _summary(turn: Turn, catalog: Catalog, conversation: Conversation, parent: S
     row |= {row["outcome"]: 1, "escalations": int(turn.escalated is not None)}
     weaker = row.get("changed") and row["serves"] <= usual.serves(default.effort or DEFAULT_EFFORT)
     if weaker and row["outcome"] == "bad":
-        return _wasted(row, row["cost"] - turn.overhead) | {"redone": 1, "misroute": "too weak"}
+        return _wasted(row, row["cost"] - unavoidable) | {"redone": 1, "misroute": "too weak"}
     if weaker and parent.get("outcome") == "bad":
         return _wasted(row, row["cost"])
     if turn.escalated:  # the steps before the move may have been for nothing, so they are not claimed
@@ -147,6 +149,15 @@ def _summary(turn: Turn, catalog: Catalog, conversation: Conversation, parent: S
     elif turn.basis == "routed" and turn.source != "hooks" and _was_tiny(turn, legs, row):
         row["misroute"] = "too strong"
     return row
+
+
+def _chosen(turn: Turn, legs: Sequence[Leg], catalog: Catalog) -> set[str]:
+    """The models that routerd sent a turn to. A skill or the client's own fallback may have brought in another."""
+    if not turn.steered:
+        return set()
+    if turn.escalated:  # only the last of its moves is recorded
+        return {leg.model.name for leg in legs}
+    return {model_named(catalog, Route.parse(turn.route or turn.default).model).name}
 
 
 def _wasted(row: Summary, cost: float) -> Summary:

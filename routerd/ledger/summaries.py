@@ -19,7 +19,7 @@ from routerd.ledger.session import PAYBACK_TURNS, Turn, summarise
 from routerd.routing.catalog import Catalog
 from routerd.routing.session import LOOKBACK_REQUESTS
 
-RECKONING = 1  # raise it when summaries are worked out differently, and every ledger works them out again
+RECKONING = 2  # raise it when summaries are worked out differently, and every ledger works them out again
 MAX_EARLIER_TURNS = 40  # bounds a stretch in which few turns had a response
 SLICE_SECONDS = 0.2  # after this long a transaction takes on no more sessions
 
@@ -91,7 +91,7 @@ def _add_to_totals(connection: Connection, stretches: dict[str, float], sign: st
     return all(
         connection.exec_driver_sql(
             f"INSERT INTO totals SELECT '{facet}', day, repository, {facet}, {sign}count(*), {sums} FROM {_STRETCHES} "
-            f"GROUP BY day, repository, {facet} ON CONFLICT DO UPDATE SET {changes}",
+            f"GROUP BY day, repository, {facet} ON CONFLICT (facet, day, repository, name) DO UPDATE SET {changes}",
             {"stretches": json.dumps(stretches)},
         ).rowcount
         for facet in tables.FACETS

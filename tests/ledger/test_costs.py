@@ -153,6 +153,31 @@ def test_advice_that_was_not_followed_saves_nothing(database, source):
     assert (found.saved_usd.low, found.saved_usd.high, found.routes[0].name) == (0, 0, "opus/medium")
 
 
+@pytest.mark.parametrize("decided", ["opus/medium", "opus/low"])
+def test_a_model_that_a_skill_or_the_client_switched_to_is_not_routerds_saving(database, decided):
+    story = Story(default="claude-opus-5-6/medium")
+    story.turn(decided, ran=[decided] + ["haiku/low"] * 5)
+    assert told(database, story).saved_usd.same_tokens == 0
+
+
+@pytest.mark.parametrize(
+    ("route", "overhead", "lost"),
+    [
+        ("haiku/low", 0.003, 0),  # a title
+        ("haiku/low", 0.3, 51_000 * (5 - 0.2) / 1e6),
+        ("opus/low", 0.3, 0),  # the default model's cache is warm
+    ],
+)
+def test_a_side_question_that_met_the_cache_that_routerd_left_cold_is_a_loss(database, route, overhead, lost):
+    story = Story()
+    turn = story.turn(route)
+    before = told(database, story)
+    story.records.append(Overhead("btw", turn, story.now, overhead))
+    after = told(database, story)
+    assert after.saved_usd.low == approx(before.saved_usd.low - lost)
+    assert after.always_usd["opus"].same_tokens == approx(after.cost_usd + after.saved_usd.same_tokens)
+
+
 def test_where_mods_are_off_only_subagents_save(database):
     story = Story()
     parent = story.turn("haiku/low", ran=["sonnet/low"], source="hooks")  # the user's own doing
