@@ -20,4 +20,4 @@ class Group(click.Group):
             say(f"Error: {error}", err=True)
         except OSError as error:
             say(f"Error: {error}. Check that the path exists, its permissions, and the free space.", err=True)
-        ctx.exit(1)
+        raise SystemExit(1)

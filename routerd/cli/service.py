@@ -42,9 +42,7 @@ def install(dry_run: bool) -> None:
         say(f"routerd is running under {service.manager} (process {lifecycle.start(home)['pid']}).")
     else:
         lifecycle.start(home)
-        say(
-            f"There is no {service.manager} for this user, so routerd runs on its own. Clients start it as needed."
-        )
+        say(f"There is no {service.manager} for this user, so routerd runs on its own. Clients start it as needed.")
 
 
 @command.command()

@@ -49,8 +49,8 @@ def load(machine, django):
         indexed.set()
         times = [each for times in sessions for each in times]
     print(
-        f"load: {len(times)} decisions in the {time.perf_counter() - began:.1f} s of indexing, {len(late)} too late; median "
-        f"{statistics.median(times):.1f} ms, 99th percentile {statistics.quantiles(times, n=100)[-1]:.1f} ms"
+        f"load: {len(times)} decisions in the {time.perf_counter() - began:.1f} s of indexing, {len(late)} too late; "
+        f"median {statistics.median(times):.1f} ms, 99th percentile {statistics.quantiles(times, n=100)[-1]:.1f} ms"
     )
 
 

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from routerd.daemon.api.endpoint import endpoint
 from routerd.daemon.state import State
-from routerd.ledger.repository import repository_of
 from routerd.errors import UserError
+from routerd.ledger.repository import repository_of
 from routerd.routing import opinion, tags
 from routerd.routing.assessment import DEMANDS, Assessment
 from routerd.routing.decision import Decision
