@@ -18,9 +18,17 @@ from routerd.ledger.settings import LedgerSettings
 from routerd.routing.catalog import Catalog, ModelSettings
 from routerd.routing.opinion import OpinionSettings
 from routerd.routing.policy import Policy
-from routerd.runs.settings import RunSettings
 
 MAX_BYTES = 2**20
+
+
+class RunSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """`[run]`: limits for `routerctl run` and `routerctl shadow`."""
+
+    max_escalations: Annotated[int, Meta(ge=0, description="How many times a run may climb after a failure.")] = 2
+    max_turns: Annotated[int, Meta(ge=1, description="The most requests that one attempt may make.")] = 100
+    attempt_seconds: Annotated[float, Meta(gt=0, le=86400, description="How long one attempt may take.")] = 3600
+    test_seconds: Annotated[float, Meta(gt=0, le=86400, description="How long the test command may take.")] = 900
 
 
 class DashboardSettings(Struct, frozen=True, forbid_unknown_fields=True):

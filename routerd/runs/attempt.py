@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from routerd.claude import headless, launch
 from routerd.claude.transcripts import Exchange, Transcript, files_of
+from routerd.config import RunSettings
 from routerd.daemon.client import call
 from routerd.errors import UserError
 from routerd.home import Home
@@ -23,7 +24,6 @@ from routerd.ledger.signs import EDIT_TOOLS
 from routerd.routing.catalog import Catalog
 from routerd.routing.route import Route
 from routerd.runs.processes import supervise, uninterrupted
-from routerd.runs.settings import RunSettings
 
 OUTPUT_LINES, OUTPUT_CHARACTERS = 200, 6000  # kept from the end of the tests' output
 CANNOT_EXECUTE = (126, 127)  # the shell's statuses

@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
+from routerd.config import RunSettings
 from routerd.ledger.records import Record
 from routerd.routing.assessment import Assessment
 from routerd.routing.decision import Decision
 from routerd.routing.route import Route
-from routerd.runs.settings import RunSettings
 
 
 class Launch(Struct, frozen=True):
