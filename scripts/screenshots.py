@@ -5,14 +5,13 @@ python -m scripts.screenshots --all DIR   # every page: light, dark and at phone
 """
 
 import argparse
-import tempfile
 import time
 from datetime import UTC, datetime
 from pathlib import Path
 
 from tests.support.browser import chromium, failing_kind, sign_in, store
 from tests.support.history import REPOSITORIES, made_up
-from tests.support.machine import Machine
+from tests.support.machine import Machine, scratch_machine
 from tests.support.mod import Client
 
 PROJECT = Path(__file__).parent.parent
@@ -75,7 +74,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--all", type=Path, metavar="DIR")
     folder = parser.parse_args().all
-    with tempfile.TemporaryDirectory(dir="/tmp") as root, Machine(Path(root), "") as machine, chromium() as browser:
+    with scratch_machine() as machine, chromium() as browser:
         machine.run("routerd", "start")
         if folder:
             folder.mkdir(parents=True, exist_ok=True)

@@ -29,7 +29,9 @@ def command(
     A sign-in link works once, within ten minutes, and the browser then stays signed in for 30 days. With --out, the
     report is one file that needs no network; --days, --path, --prompts and --open apply to it.
 
-    Example: routerctl dashboard --out report.html --days 7
+    \b
+    Example:
+      routerctl dashboard --out report.html --days 7
     """
     if print_url + sign_out + bool(out) > 1:
         raise click.UsageError("Give only one of --print-url, --sign-out and --out.")
@@ -39,7 +41,7 @@ def command(
     if out:
         ask = {"days": days, "repository": path and repository_of(path), "prompts": prompts}
         _write(out, call(home, "/dashboard/report", ask)["html"])
-        say(f"Wrote {out}, {'with' if prompts else 'with no'} prompt text.")
+        say(f"Wrote {out}, {'with' if prompts else 'with no'} prompt text.", err=not out.is_file())
         if opens and not _browse(out):
             say("No browser was found to open it in.", err=True)
     elif sign_out:
@@ -56,10 +58,11 @@ def command(
 
 
 def _write(out: Path, html: str) -> None:
-    from routerd import files
-
+    """In place, since `out` may be a pipe or a device. A new file is private."""
     try:
-        files.write(out, html)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        out.touch(0o600)
+        out.write_text(html, encoding="utf-8", errors="replace")
     except OSError as error:
         raise UserError(f"{out} could not be written: {error.strerror}. Choose another place with --out.") from None
 

@@ -135,7 +135,7 @@ class Dashboard:
         return _redirect(await ACTIONS[request.path](visit, form))
 
     async def _repositories(self, visit: Visit, stamp: str, **more: object) -> web.Response:
-        look = partial(repositories.look, indexes=self._state.repositories.summaries())
+        look = partial(repositories.look, indexes=await repositories.summaries(visit))
         return await self._page(visit, "/repositories", "repositories", look, stamp=stamp, **more)
 
     async def _page(self, visit: Visit, path: str, template: str, look: Look, **more: object) -> web.Response:

@@ -34,13 +34,11 @@ def asset(name: str) -> str:
 
 
 def dollars(amount: float, digits: int | None = None) -> str:
-    """A column names its digits, so that the points line up. A figure by itself gets as many as it deserves."""
-    size = abs(amount)
-    if digits is None:
-        digits = 0 if size >= 100 else 3 if 0 < size < 0.0995 else 2
-    if not round(size, digits):
-        return f"<${10**-digits}" if amount > DUST else f"${0:.{digits}f}"
-    return f"{'−' if amount < 0 else ''}${size:,.{digits}f}"
+    """A column names its digits, so that the points line up. A figure by itself is written as `stats` does."""
+    size = abs(amount) if abs(amount) > DUST else 0
+    digits = digits or (4 if 0 < size < 0.1 else 2)
+    text = f"${size:,.{digits}f}" if round(size, digits) or not size else f"<${10**-digits}"
+    return f"−{text}" if amount < -DUST else text
 
 
 def percent(part: float, whole: float = 1) -> str:
@@ -148,6 +146,6 @@ def _environment() -> Environment:
     )
     environment.filters |= {each.__name__: each for each in filters}
     environment.filters |= {"number": "{:,}".format, "folder": lambda path: PurePath(path).name or path}
-    environment.globals |= {"ticks": ticks, "asset": asset, "interval": chance.interval}
+    environment.globals |= {"ticks": ticks, "asset": asset, "interval": chance.interval, "DUST": DUST}
     environment.globals |= {"DEMANDS": DEMANDS, "VERSION": __version__}
     return environment

@@ -1,7 +1,9 @@
 """The dashboard's port. The pages are imported at the first request, so a daemon that nobody looks at stays small."""
 
 import asyncio
+import errno
 import logging
+import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
@@ -38,6 +40,7 @@ async def serving(state: State) -> AsyncIterator[None]:
     await runner.setup()
     for port in (state.config.dashboard.port, 0):
         try:
+            _check_ipv6(port)
             await web.TCPSite(runner, ADDRESS, port).start()
         except OSError as error:
             log.warning("the dashboard cannot use port %d: %s", port, error.strerror)
@@ -50,6 +53,15 @@ async def serving(state: State) -> AsyncIterator[None]:
         await runner.cleanup()
         if dashboard:
             dashboard.close()
+
+
+def _check_ipv6(port: int) -> None:
+    """Browsers try `localhost` on ::1 first, so a server there would get the sign-in link in the dashboard's place."""
+    try:
+        socket.create_server(("::1", port), family=socket.AF_INET6).close()
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:  # any other means that there is no IPv6
+            raise
 
 
 def _load(state: State) -> "Dashboard":

@@ -4,6 +4,7 @@ Replays and transcripts keep the interpreter busy for seconds, so they go to a c
 for them. It starts with the first job and ends when there has been none for a while.
 """
 
+import os
 import pickle
 import sys
 import threading
@@ -21,6 +22,8 @@ from routerd.errors import UserError
 
 IDLE_SECONDS = 120
 RETRY_SECONDS = 10  # after a job has failed
+REST = 4  # times the processor time of the last job, before any result is worked out again
+NICENESS = 5
 # -P and a neutral folder: no module is ever imported from a repository.
 CHILD = (sys.executable, "-P", "-m", __name__)
 
@@ -30,12 +33,13 @@ class Job(NamedTuple):
     started: float
     future: Future[Any]
     earlier: Any  # the last version's result, which stands until this one's is ready
+    outdated: bool = False  # and waiting for the rest to end
 
 
 class Slow:
-    def __init__(self, kept: int, rest_seconds: float = 0) -> None:
-        """Keep this many results, and leave this long between two workings of the same one."""
-        self._kept, self._rest_seconds = kept, rest_seconds
+    def __init__(self, kept: int) -> None:
+        """Keep this many results."""
+        self._kept, self._rested_at = kept, 0.0
         self._jobs: OrderedDict[Hashable, Job] = OrderedDict()
         self._lock = threading.Lock()
         self._waiting: SimpleQueue[tuple[Future[Any], Callable[[], object]] | None] = SimpleQueue()
@@ -53,7 +57,7 @@ class Slow:
             self._jobs.move_to_end(key)
             if len(self._jobs) > self._kept:
                 self._jobs.popitem(last=False)
-            return job
+            return job._replace(outdated=job.version != version)
 
     def forget(self) -> None:
         with self._lock:
@@ -66,46 +70,48 @@ class Slow:
     def _is_due(self, job: Job, version: Hashable) -> bool:
         if not job.future.done():
             return False
-        age = time.monotonic() - job.started
-        return age >= RETRY_SECONDS if job.future.exception() else job.version != version and age >= self._rest_seconds
+        if job.future.exception():
+            return time.monotonic() >= job.started + RETRY_SECONDS
+        return job.version != version and time.monotonic() >= self._rested_at
 
     def _run(self) -> None:
         while not self._closed and (task := self._waiting.get()):
             try:
                 with suppress(Empty), Popen(CHILD, stdin=PIPE, stdout=PIPE, cwd="/") as child:
                     while task and not self._closed:
-                        _ask(child, *task)
+                        self._ask(child, *task)
                         task = self._waiting.get(timeout=IDLE_SECONDS)
             except (OSError, EOFError, pickle.PickleError) as error:
                 if task:
                     task[0].set_exception(UserError(f"background work stopped ({error}). Run `routerd restart`."))
 
-
-def _ask(child: "Popen[bytes]", future: Future[Any], work: Callable[[], object]) -> None:
-    assert child.stdin
-    assert child.stdout
-    child.stdin.write(pickle.dumps(work))
-    child.stdin.flush()
-    result, error = pickle.load(child.stdout)
-    if error:
-        future.set_exception(error)
-    else:
-        future.set_result(result)
+    def _ask(self, child: "Popen[bytes]", future: Future[Any], work: Callable[[], object]) -> None:
+        assert child.stdin
+        assert child.stdout
+        child.stdin.write(pickle.dumps(work))
+        child.stdin.flush()
+        result, error, seconds = pickle.load(child.stdout)
+        self._rested_at = time.monotonic() + REST * seconds
+        if error:
+            future.set_exception(error)
+        else:
+            future.set_result(result)
 
 
 def _answer() -> None:
     """The child's whole life, which ends when the daemon closes its input or dies."""
     while True:
-        work = pickle.load(sys.stdin.buffer)
+        work, start = pickle.load(sys.stdin.buffer), time.process_time()
         try:
-            answer = pickle.dumps((work(), None))
+            answer = pickle.dumps((work(), None, time.process_time() - start))
         except Exception as error:
             failure = error if isinstance(error, UserError) else RuntimeError(traceback.format_exc())
-            answer = pickle.dumps((None, failure))
+            answer = pickle.dumps((None, failure, 0))
         sys.stdout.buffer.write(answer)
         sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":
+    os.nice(NICENESS)
     with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
         _answer()

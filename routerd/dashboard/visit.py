@@ -15,8 +15,7 @@ from routerd.ledger.stats import MAX_DAYS, Scope
 from routerd.routing.route import Route
 
 PATIENCE_SECONDS = 0.06  # from the start of a visit, for slow work to finish
-KEPT_SESSIONS = 400
-KEPT_STUDIES, STUDY_REST_SECONDS = 8, 20
+KEPT_SESSIONS, KEPT_STUDIES = 400, 8
 MAX_PAGE = 10**6
 
 Context = dict[str, Any]
@@ -29,7 +28,7 @@ class MissingError(UserError):
 class Background:
     def __init__(self) -> None:
         self.transcripts = Slow(KEPT_SESSIONS)
-        self.studies = Slow(KEPT_STUDIES, STUDY_REST_SECONDS)
+        self.studies = Slow(KEPT_STUDIES)
 
     def close(self) -> None:
         self.transcripts.close()
@@ -57,6 +56,7 @@ class Visit:
 
     def result(self, job: Job) -> Any:
         """A job's result if it comes in time, or else the one before it, or None."""
+        self.pending |= job.outdated
         if job.future.done() or wait([job.future], max(self._deadline - time.monotonic(), 0)).done:
             return job.future.result()
         self.pending = True

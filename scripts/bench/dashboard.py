@@ -9,7 +9,6 @@ import os
 import re
 import shutil
 import statistics
-import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -19,7 +18,7 @@ import psutil
 
 from tests.support.browser import Visitor
 from tests.support.history import PROMPTS, REPOSITORIES, fill
-from tests.support.machine import Machine
+from tests.support.machine import Machine, scratch_machine
 from tests.support.mod import Client
 
 REPEATS, DECISIONS, ROUNDS = 7, 50, 4
@@ -91,7 +90,7 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=100_000)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the ledger here for the next run")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(dir="/tmp") as root, Machine(Path(root), "") as machine:
+    with scratch_machine() as machine:
         kept = options.keep and options.keep / machine.home.ledger.name
         if kept and kept.exists():
             shutil.copy(kept, machine.home.ledger)

@@ -1,18 +1,16 @@
 import os
-import tempfile
-from pathlib import Path
 
 import pytest
 
 from tests.support.browser import CHROMIUM, Visitor, chromium, failing_kind, store
 from tests.support.history import made_up
-from tests.support.machine import Machine
+from tests.support.machine import scratch_machine
 
 
 @pytest.fixture(scope="module")
 def site():
     """A running daemon with forty days of turns, which a file's tests share."""
-    with tempfile.TemporaryDirectory(prefix="rd-", dir="/tmp") as root, Machine(Path(root).resolve(), "") as machine:
+    with scratch_machine() as machine:
         store(machine.home, [*made_up(120, days=40, prompts=True), *failing_kind(str(machine.project))])
         machine.run("routerd", "start")
         yield machine

@@ -1,6 +1,8 @@
 import socket
 import time
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import psutil
 import pytest
@@ -15,6 +17,10 @@ from tests.support.browser import Visitor
 
 BAD = {"id": "bugfix-40", "verdict": "bad"}
 DIAL = {"action": "dial", "id": "economy"}
+
+
+def has_ipv6_loopback():
+    return any(each.address == "::1" for addresses in psutil.net_if_addrs().values() for each in addresses)
 
 
 @pytest.mark.parametrize("cookie", ["", "{name}=9999999999.0", "other={value}"])
@@ -71,6 +77,18 @@ def test_the_port_is_loopback_and_serves_none_of_the_sockets_routes(visitor, sit
     assert "unsafe" not in policy
 
 
+def test_a_plain_client_signs_in_once_under_both_names(site):
+    link = site.run("routerctl", "dashboard", "--print-url").stdout.strip()
+    origin = site.json("routerd", "status")["dashboard"]
+    first, second = (build_opener(ProxyHandler({}), HTTPCookieProcessor()) for _ in range(2))
+    for address in (link, origin, origin.replace("localhost", "127.0.0.1")):
+        with first.open(address) as answer:
+            assert b"Routing saved" in answer.read()
+    with pytest.raises(HTTPError, match="401") as refusal:
+        second.open(link)
+    refusal.value.close()
+
+
 def test_a_cookie_outlives_the_daemon_but_not_signing_out(machine):
     link = machine.run("routerctl", "dashboard", "--print-url").stdout.strip()
     assert link.startswith(machine.json("routerd", "status")["dashboard"] + "/sign-in?token=")
@@ -83,8 +101,9 @@ def test_a_cookie_outlives_the_daemon_but_not_signing_out(machine):
     assert visitor.get(link[link.index("/sign-in") :]).status == 401
 
 
-def test_a_taken_port_leaves_routing_and_the_dashboard_working(machine):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
+@pytest.mark.parametrize("family", [socket.AF_INET, socket.AF_INET6][: 1 + has_ipv6_loopback()])
+def test_a_taken_port_leaves_routing_and_the_dashboard_working(machine, family):
+    with socket.create_server(("127.0.0.1" if family == socket.AF_INET else "::1", 0), family=family) as taken:
         machine.configure(f"[dashboard]\nport = {(port := taken.getsockname()[1])}")
         assert machine.json("routerctl", "explain", "commit this")["route"]
         assert not machine.json("routerd", "status")["dashboard"].endswith(f":{port}")

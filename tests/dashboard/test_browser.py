@@ -87,6 +87,16 @@ def test_feedback_by_keyboard_reaches_the_ledger(page, site):
         assert site.post("/ledger/feedback", {"id": "bugfix-30"})["outcome"] == verdict
 
 
+def test_arrow_keys_step_through_a_filter(page):
+    go(page, "turns")
+    page.get_by_label("Outcome").focus()
+    for outcome in ("good", "bad"):
+        page.keyboard.press("ArrowDown")
+        page.wait_for_url(f"**outcome={outcome}*")
+        expect(page.get_by_label("Outcome")).to_be_focused()
+        expect(page.locator("#turns .dot").first).to_have_text(outcome)
+
+
 def test_a_proposal_is_applied_undone_dismissed_and_restored(page, site):
     before = site.home.config.read_text()
     go(page, "tune")
@@ -123,6 +133,16 @@ def test_a_new_turn_appears_without_disturbing_the_reader(page, site):
     expect(page.get_by_text("As a table")).to_be_focused()
     page.locator("#days .mark").last.hover()
     expect(page.locator("#tip")).to_contain_text("haiku")
+
+
+def test_the_focus_stays_on_its_turn_when_a_new_one_pushes_it_down(page, site):
+    go(page, "turns")
+    newest = page.locator("td.wide a").first
+    newest.focus()
+    address = newest.get_attribute("href")
+    Client(site).turn("commit this")
+    expect(newest).not_to_have_attribute("href", address)
+    expect(page.locator(":focus")).to_have_attribute("href", address)
 
 
 def test_a_live_session_is_pinned_and_released(page, site):

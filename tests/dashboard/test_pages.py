@@ -11,11 +11,14 @@ import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
+from routerd.cli import output
 from routerd.dashboard import drawing
 from routerd.dashboard.slow import Slow
 from routerd.ledger.tuning_findings import dial_edit
 from routerd.routing.facts import Prompt
+from routerd.routing.usage import Usage
 from tests.support.browser import Visitor, store
 from tests.support.machine import until
 from tests.support.mod import Client
@@ -44,6 +47,7 @@ def test_an_empty_page_says_what_to_do_and_an_import_fills_it(machine):
     script.save(machine.claude_folder)
     machine.run("routerctl", "import")
     assert re.search("Nothing saved yet.*1 request to models with no price", words(visitor.settled("/")))
+    assert "Your last 3 turns" in visitor.settled("/tune")
     assert "No turns in this period" in visitor.settled("/?days=1")
     assert "switched" in visitor.settled("/session?id=session")
 
@@ -76,9 +80,44 @@ def test_a_search_takes_wildcards_as_text_and_finds_an_id(visitor):
     assert turn_ids(visitor.settled("/turns?q=perf-19")) == ["perf-19"]
 
 
-def test_a_loss_is_called_a_loss(visitor, site):
-    store(site.home, turn_records("loss", time.time(), "/home/me/loss", router().preview(Prompt("commit this")), "bad"))
-    assert "Routing lost $" in words(visitor.settled("/?repository=/home/me/loss"))
+@pytest.mark.parametrize("id", ["loss", "tiny-loss"])
+def test_a_loss_is_called_a_loss_however_small(visitor, site, id):
+    records = turn_records(id, time.time(), f"/home/me/{id}", router().preview(Prompt("commit this")), "bad")
+    if id == "tiny-loss":
+        records[1:3] = [replace(records[1], usage=Usage(input=100))]
+    store(site.home, records)
+    assert re.search(r"Routing lost <?\$", words(visitor.settled(f"/?repository=/home/me/{id}")))
+    for page in ("turn", "session"):
+        assert re.search(r"Lost <?\$", words(visitor.settled(f"/{page}?id={id}")))
+        assert '<span class="bad">−' in visitor.settled(f"/{page}s?repository=/home/me/{id}")
+
+
+@pytest.mark.parametrize("amount", [0, 0.0028, 0.0999, 0.1, 35.634, 215.56, 12345.678])
+def test_dollars_are_written_as_stats_writes_them(amount):
+    assert drawing.dollars(amount) == output.dollars(amount)
+
+
+@pytest.mark.parametrize("text", ["design a multi-region database with no downtime", "#!haiku/low design a cache"])
+@pytest.mark.parametrize("in_repository", [True, False])
+def test_a_tried_prompt_gets_the_route_of_explain(visitor, site, text, in_repository):
+    site.settings.write_text('{"model": "sonnet"}')
+    route = site.json("routerctl", "explain", text)["route"]
+    page = visitor.post("/repositories", {"prompt": text, "root": site.project if in_repository else ""}).text
+    assert f"Why {route['model']}/{route['effort']}" in words(page)
+    assert "Not indexed" not in page
+
+
+def test_the_first_look_at_an_index_has_its_riskiest_files(visitor, site):
+    site.git("init", "-q", root := site.root / "fresh")
+    (root / "billing.py").write_text("def charge(x):\n    if x:\n        pass\n")
+    assert visitor.post("/index", {"root": root}).status == 303
+    assert "billing.py" in visitor.settled("/repositories")
+
+
+def test_a_report_is_private_and_can_go_to_a_pipe(site):
+    site.run("routerctl", "dashboard", "--out", "new/report.html", "--days", "1")
+    assert (site.project / "new/report.html").stat().st_mode & 0o777 == 0o600
+    assert site.run("routerctl", "dashboard", "--out", "/dev/fd/1", "--days", "1").stdout.rstrip().endswith("</html>")
 
 
 def test_quota_shows_when_it_will_run_out(visitor, site):
@@ -164,12 +203,20 @@ def test_a_model_keeps_its_colour_under_every_name():
     assert drawing.family("qwen/low") == drawing.family("qwen") not in drawing.FAMILIES
 
 
+def test_slow_work_rests_after_a_long_job_and_says_that_its_result_is_old(monkeypatch):
+    monkeypatch.setattr("routerd.dashboard.slow.REST", 1e9)
+    with closing(Slow(kept=2)) as slow:
+        total = slow.start("sum", 1, partial(sum, range(10**6))).future.result(30)
+        job = slow.start("sum", 2, int)
+        assert (job.outdated, job.future.result()) == (True, total)
+
+
 def test_slow_work_keeps_its_last_result_reports_failure_and_survives_a_dead_child():
     with closing(Slow(kept=2)) as slow:
         child = slow.start("pid", 1, os.getpid).future.result(30)
         assert child != os.getpid()
         assert slow.start("pid", 1, int).future.result() == child
-        assert slow.start("pid", 2, int).earlier == child
+        assert until(lambda: slow.start("pid", 2, int).earlier) == child
         assert "ValueError" in str(slow.start("wrong", 1, partial(int, "x")).future.exception(30))
         assert "routerd restart" in str(slow.start("dies", 1, partial(os._exit, 1)).future.exception(30))
         child = slow.start("pid", 2, os.getpid).future.result(30)

@@ -63,17 +63,21 @@ function replace(old, section) {
     return [...old.querySelectorAll(selector)].map((each, index) => [each, fresh[index]]).filter(([, now]) => now);
   };
   const scrolled = pairs(".scroll").map(([was, now]) => [was.scrollLeft, now]);
-  const focused = pairs("a, button, summary").find(([was]) => was === document.activeElement);
+  // A link is known by its address, since new rows push it down.
+  const active = old.contains(document.activeElement) ? document.activeElement : null;
+  const focused = active?.href
+    ? [...section.querySelectorAll("a")].find(({ href }) => href === active.href)
+    : pairs("button, summary").find(([was]) => was === active)?.[1];
   for (const [was, now] of pairs("details")) now.open = was.open;
   old.replaceWith(section);
   for (const [left, now] of scrolled) now.scrollLeft = left;
-  focused?.[1].focus({ preventScroll: true });
+  focused?.focus({ preventScroll: true });
 }
 
 const tip = Object.assign(document.createElement("div"), { id: "tip", hidden: true });
 document.body.append(tip);
 
-document.addEventListener("pointermove", ({ target, clientX, clientY }) => {
+function point({ target, clientX, clientY }) {
   const mark = target.closest(".mark");
   tip.hidden = !mark;
   if (!mark) return;
@@ -84,11 +88,16 @@ document.addEventListener("pointermove", ({ target, clientX, clientY }) => {
   const left = clientX + 14 + tip.offsetWidth < innerWidth ? clientX + 14 : clientX - 14 - tip.offsetWidth;
   tip.style.left = `${Math.max(left, 4)}px`;
   tip.style.top = `${Math.min(clientY + 14, innerHeight - tip.offsetHeight - 4)}px`;
-});
+}
+document.addEventListener("pointermove", point);
+document.addEventListener("pointerdown", point); // a finger does not hover
 document.addEventListener("scroll", () => (tip.hidden = true));
 
 document.addEventListener("change", ({ target }) => {
-  if (target.matches("form[method=get] select")) target.form.submit();
+  if (!target.matches("form[method=get] select")) return;
+  // An arrow key changes a closed list at once. The fragment gives it the focus back, for the next arrow.
+  target.form.action = `${new URL(target.form.action).pathname}#${target.id}`;
+  target.form.submit();
 });
 
 if (main.dataset.stamp) {

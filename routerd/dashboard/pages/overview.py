@@ -49,6 +49,7 @@ def look(visit: Visit, connection: Connection) -> Context:
     latest = connection.execute(recent.order_by(summaries.c.at.desc()).limit(RECENT_TURNS)).all()
     return {
         "stats": figures,
+        "digits": 2 if figures.cost_usd >= 1 else 4,  # a first day's columns would all read "<$0.01"
         "routes": sorted(figures.routes, key=lambda group: strength(group.name)),
         "defaults": sorted({turn.default_route for turn in latest if turn.basis == "routed"}),
         "bars": _bars(connection, visit.scope),
