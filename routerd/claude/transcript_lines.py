@@ -19,10 +19,11 @@ IGNORED = frozenset(
         *("custom-title", "ai-title", "agent-name", "agent-color", "agent-setting", "worktree-state"),
     )
 )
-REQUEST_COPY = b'{"type":"api-request'  # most of a file's bytes, and they have a `message` too
+REQUEST_COPY = b'{"type":"api-request'  # large, and they have a `message` too
 
 
 class Writes(Struct, gc=False):
+    ephemeral_5m_input_tokens: Tokens | None = 0
     ephemeral_1h_input_tokens: Tokens | None = 0
 
 
@@ -30,26 +31,19 @@ class ApiUsage(Struct, gc=False):
     input_tokens: Tokens | None = 0
     output_tokens: Tokens | None = 0
     cache_read_input_tokens: Tokens | None = 0
-    cache_creation_input_tokens: Tokens | None = 0
+    cache_creation_input_tokens: Tokens | None = None
     cache_creation: Writes | None = None
 
     def usage(self) -> Usage:
-        long = (self.cache_creation and self.cache_creation.ephemeral_1h_input_tokens) or 0
-        short = max((self.cache_creation_input_tokens or 0) - long, 0)
+        writes = self.cache_creation or Writes()
+        long = writes.ephemeral_1h_input_tokens or 0
+        whole = self.cache_creation_input_tokens
+        short = writes.ephemeral_5m_input_tokens or 0 if whole is None else max(whole - long, 0)
         return Usage(self.input_tokens or 0, self.output_tokens or 0, self.cache_read_input_tokens or 0, short, long)
 
 
-class ModelTotal(Struct, rename="camel"):
-    input_tokens: Tokens = 0
-    output_tokens: Tokens = 0
-    cache_read_input_tokens: Tokens = 0
-    cache_creation_input_tokens: Tokens = 0
-    long: Tokens = field(default=0, name="cacheCreationEphemeral1hInputTokens")
-    web_search_requests: Tokens = 0
-
-    def usage(self) -> Usage:
-        short = self.cache_creation_input_tokens - self.long
-        return Usage(self.input_tokens, self.output_tokens, self.cache_read_input_tokens, short, self.long)
+class ModelTotal(Struct):
+    usd: Annotated[float, Meta(ge=0, le=10**9)] = field(default=0, name="costUSD")
 
 
 class ToolInput(Struct, gc=False):
@@ -84,7 +78,9 @@ class Origin(Struct, gc=False):
 
 class Line(Struct, rename="camel", gc=False):
     type: str = ""
-    subtype: str = ""
+    subtype: str | None = None
+    uuid: str | None = None
+    request_id: str | None = None
     timestamp: datetime | None = None
     session_id: str | None = None
     agent_id: str | None = None

@@ -1,9 +1,11 @@
 """Reading Claude Code's transcripts as exchanges: a prompt, with the responses and tool calls that followed it."""
 
+import math
 import re
 import uuid
 from collections import Counter
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +16,6 @@ from routerd.claude.transcript_lines import (
     REQUEST_COPY,
     Line,
     Message,
-    ModelTotal,
     ToolInput,
     decode,
     output_of,
@@ -79,8 +80,8 @@ class Bill(Struct):
     """The client's own running count, which it writes as it exits. A resumed or forked session carries it on."""
 
     began: float
-    models: dict[str, ModelTotal]
-    until: float = float("inf")  # when the session was next used
+    usd: dict[str, float]  # by model
+    until: float = math.inf  # when the session was next used
 
 
 class Transcript:
@@ -125,7 +126,7 @@ class Transcript:
         agent = line.agent_id or self._agent or ("sidechain" if line.is_sidechain else None)
         if line.type == "cost-state":
             if line.model_usage:
-                self.bills.append(Bill(line.start_time / 1000, line.model_usage))
+                self.bills.append(Bill(line.start_time / 1000, {name: it.usd for name, it in line.model_usage.items()}))
         elif line.type == "system":
             if exchange := self._open.get(agent):
                 exchange.compacted |= line.subtype == "compact_boundary"
@@ -157,8 +158,8 @@ class Transcript:
                 call.output = output[:OUTPUT_HEAD] + output[OUTPUT_HEAD:][-OUTPUT_TAIL:]
         if results or line.is_meta or line.is_compact_summary:
             return
-        for bill in self.bills:
-            bill.until = min(bill.until, at)
+        for bill in takewhile(lambda bill: bill.until == math.inf, reversed(self.bills)):
+            bill.until = at
         text = text_of(message.content)
         if line.interrupted_message_id or text.startswith("[Request interrupted by user"):
             if not self._asked.pop(agent, None) and exchange:
@@ -180,21 +181,22 @@ class Transcript:
             if not self._asked.pop(agent, None) and exchange and line.is_api_error_message:
                 exchange.ending, exchange.until = "error", at
             return None
-        if not (message.id and message.model and message.usage):
+        id = message.id or line.request_id or line.uuid
+        if not (id and message.model and message.usage):
             self.skipped["older"] += 1
             return None
-        if not exchange or (agent in self._asked and message.id not in exchange.responses):
+        if not exchange or (agent in self._asked and id not in exchange.responses):
             asked = self._asked.pop(agent, None)
             exchange = self._open[agent] = asked or self._begin(line, at, agent)
-            exchange.id = str(uuid.uuid5(uuid.NAMESPACE_OID, message.id))
+            exchange.id = str(uuid.uuid5(uuid.NAMESPACE_OID, id))
             exchange.agent_type = line.attribution_agent or ""
             exchange.chose_route, self._chose_route = self._chose_route, False
-        earlier = exchange.responses.get(message.id)
+        earlier = exchange.responses.get(id)
         # A response has a line for each content block, and only the last may have its final size.
         if not earlier or (message.usage.output_tokens or 0) >= earlier.usage.output:
             route = Route(message.model, str(line.effort) if line.effort in EFFORTS else None)
             complete = message.stop_reason is not None
-            exchange.responses[message.id] = Response(message.id, at, route, message.usage.usage(), complete)
+            exchange.responses[id] = Response(id, at, route, message.usage.usage(), complete)
         exchange.until = at
         exchange.ending = "answer" if message.stop_reason == "end_turn" else None
         for block in () if isinstance(message.content, str) else message.content:

@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -75,6 +76,7 @@ def bring_in(home: Home, folder: Path | None = None) -> "Report":
     from routerd.ledger.importing import import_sessions
     from routerd.routing.catalog import Catalog
 
+    gc.freeze()  # or the collector walks all these modules again and again, in every worker
     settings = config.load(home)
     with opened(home) as database, progress("Importing") as move:
         report = import_sessions(database, changed, report, settings.ledger, Catalog.load(settings.models), move)

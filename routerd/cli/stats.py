@@ -16,7 +16,7 @@ SPENDING = {
     "cache_write": "cache writes",
     "output": "output",
     "input": "uncached input",
-    "overhead": "titles, /btw, compaction",
+    "overhead": "titles, compaction, other",
     "subagents": "of which subagents",
     "switches": "of which switches",
     "shadow": "of which shadow runs",

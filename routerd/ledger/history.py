@@ -4,6 +4,7 @@ import glob
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -133,14 +134,15 @@ def _prompts(connection: Connection, rows: Sequence[Any]) -> dict[str, str]:
     for session, own in sessions.items():
         stored = select(tables.prompts.c.turn, tables.prompts.c.text).join(turns, turns.c.id == tables.prompts.c.turn)
         found |= {row.turn: row.text for row in connection.execute(stored.where(turns.c.session == session))}
+        imported = {row["id"] for row in own if row["source"] == "import"}
+        # A live turn has an id of the client's making, which no transcript holds.
+        live = [(row["id"], row["agent"], row["at"], row["until"]) for row in own if row["id"] not in imported]
         for path in _transcripts(connection, session, subagents=any(row["agent"] for row in own)):
             with suppress(OSError):
-                for exchange in Transcript(path).read():
-                    # A live turn has an id of the client's making, which no transcript holds.
+                for exchange in filter(attrgetter("prompt"), Transcript(path).read()):
                     at = exchange.first.at
-                    for row in own:
-                        if row["agent"] == exchange.agent and row["at"] <= at <= row["until"] and exchange.prompt:
-                            found[row["id"]] = exchange.prompt
+                    ids = [id for id, agent, start, end in live if start <= at <= end and agent == exchange.agent]
+                    found |= dict.fromkeys([exchange.id] if exchange.id in imported else ids, exchange.prompt)
     return found
 
 

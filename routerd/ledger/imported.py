@@ -1,16 +1,18 @@
 """From one session's transcripts to the ledger's records."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import pairwise
+from operator import attrgetter
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from routerd.claude.transcripts import Bill, Exchange, Response, Transcript
-from routerd.ledger.records import Overhead, Record, Request, TurnEnded, TurnStarted
+from routerd.ledger.records import SMALLEST_OVERHEAD_USD, Overhead, Record, Request, TurnEnded, TurnStarted
 from routerd.ledger.redaction import redact
 from routerd.ledger.repository import repository_of
 from routerd.ledger.signs import EDIT_TOOLS, Signs
@@ -19,9 +21,9 @@ from routerd.routing.catalog import Catalog, plain_name
 from routerd.routing.facts import Prompt
 from routerd.routing.router import Router
 from routerd.routing.session import PAST_TURNS, Session
-from routerd.routing.usage import Usage
 
-WEB_SEARCH_USD = 0.01
+_AT = attrgetter("at")
+_list_prices = cache(Catalog.load)
 
 
 class Reading(Struct):
@@ -46,7 +48,7 @@ def read_session(files: Sequence[Path], router: Router, prompts_since: float) ->
                 if not exchange.agent:
                     session.records += thread.follow(exchange, assessment)
                     mains.append(turn)
-                elif before := bisect_right(mains, exchange.at, key=lambda main: main.at):
+                elif before := bisect_right(mains, exchange.at, key=_AT):
                     turn = replace(turn, parent=mains[before - 1].id)
                 session.records += [turn, *_work(exchange)]
                 session.copies += [turn.id] * exchange.copied
@@ -56,7 +58,7 @@ def read_session(files: Sequence[Path], router: Router, prompts_since: float) ->
         session.counts += transcript.skipped
         bills += transcript.bills
     session.counts["incomplete"] = sum(not response.complete for response in responses.values())
-    session.records += _overheads(bills, list(responses.values()), mains, router.catalog, forked=bool(session.copies))
+    session.records += _overheads(bills, responses.values(), mains, forked=bool(session.copies))
     return session
 
 
@@ -151,36 +153,27 @@ class _MainThread:
 
 
 def _overheads(
-    bills: Sequence[Bill],
-    responses: Sequence[Response],
-    mains: Sequence[TurnStarted],
-    catalog: Catalog,
-    *,
-    forked: bool,
+    bills: Sequence[Bill], responses: Iterable[Response], mains: Sequence[TurnStarted], *, forked: bool
 ) -> list[Overhead]:
-    """What each run of the client counted beyond its responses, charged to the run's last turn.
+    """What each run of the client counted beyond its responses at list prices, charged to the run's last turn.
 
     A fork's first count holds all that its parent spent, which cannot be told apart, so it only sets the mark.
     """
-    owed: dict[str, float] = defaultdict(float)
-    for previous, bill in zip([None, *bills], bills, strict=False):
-        before = previous if previous and previous.began == bill.began else None
-        last = bisect_right(mains, bill.until, key=lambda main: main.at + 1e-6)
-        if not last or (forked and not previous) or (before and before.models == bill.models):
+    owed: dict[int, float] = defaultdict(float)
+    in_order = sorted(responses, key=_AT)
+    for previous, bill in pairwise([Bill(-1, {}), *bills]):
+        goes_on = previous.began == bill.began
+        last = bisect_left(mains, bill.until, key=_AT) - 1
+        if last < 0 or (forked and bill is bills[0]):
             continue
         # Two counts may be written with no prompt between them. The responses then belong to the first.
-        since = before.until if before else bill.began
-        for name, total in bill.models.items():
-            earlier = before.models.get(name) if before else None
-            seen = [r.usage for r in responses if since <= r.at < bill.until and _same(r.route.model, name)]
-            counted = [astuple(usage) for usage in (total.usage(), earlier.usage() if earlier else Usage(), *seen)]
-            unseen = Usage(*(max(whole - sum(parts), 0) for whole, *parts in zip(*counted, strict=True)))
-            searches = total.web_search_requests - (earlier.web_search_requests if earlier else 0)
-            if (model := catalog.find(name)) and model.price:
-                owed[mains[last - 1].id] += model.price.of(unseen) + searches * WEB_SEARCH_USD
-    times = {main.id: main.at for main in mains}
-    return [Overhead(f"import:{turn}", turn, times[turn], usd) for turn, usd in owed.items() if usd > 0]
-
-
-def _same(model: str, other: str) -> bool:
-    return plain_name(model) == plain_name(other)
+        span = (bisect_left(in_order, at, key=_AT) for at in (previous.until if goes_on else bill.began, bill.until))
+        unseen: dict[str, float] = defaultdict(float)
+        for name, usd in bill.usd.items():
+            unseen[plain_name(name)] += usd - (previous.usd.get(name, 0) if goes_on else 0)
+        for response in in_order[slice(*span)]:
+            unseen[plain_name(response.route.model)] -= _list_prices().cost(response.route.model, response.usage) or 0
+        # The client guesses the price of a model that it does not know.
+        owed[last] += sum(max(usd, 0) for name, usd in unseen.items() if _list_prices().find(name))
+    charged = ((mains[last], usd) for last, usd in owed.items() if usd > SMALLEST_OVERHEAD_USD)
+    return [Overhead(f"import:{turn.id}", turn.id, turn.at, usd) for turn, usd in charged]

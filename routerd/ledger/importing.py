@@ -15,7 +15,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 from msgspec.structs import astuple, replace
 from sqlalchemy import Connection, func, select
 
@@ -31,7 +31,7 @@ from routerd.routing.catalog import Catalog
 from routerd.routing.policy import Policy
 from routerd.routing.router import Router
 
-BATCH_BYTES = 24 << 20  # of transcripts, for one worker and one transaction
+BATCH_BYTES = 12 << 20  # of transcripts, for one worker and one transaction
 MAX_WORKERS = 6
 
 _LIVE_SESSION = f"""
@@ -61,7 +61,8 @@ def import_sessions(
     prompts_since = time.time() - settings.prompt_days * 86400 if settings.store_prompts else float("inf")
     counts = Counter(report.skipped)
     added = [0.0] * 4
-    for batch in _in_parallel(partial(_read, catalog=catalog, prompts_since=prompts_since), _batches(changed)):
+    for packed in _in_parallel(partial(_read, catalog=catalog, prompts_since=prompts_since), _batches(changed)):
+        batch = msgpack.decode(packed, type=Batch)
         with database.writing() as connection:
             before = _totals(connection)
             facts.add(connection, _with_copies_placed(connection, batch))
@@ -88,14 +89,14 @@ def _batches(sessions: Sequence[list[File]]) -> list[list[list[File]]]:
     return batches
 
 
-def _in_parallel(read: Callable[[list[list[File]]], Batch], batches: Sequence[list[list[File]]]) -> Iterator[Batch]:
+def _in_parallel(read: Callable[[list[list[File]]], bytes], batches: Sequence[list[list[File]]]) -> Iterator[bytes]:
     """In order, and never far ahead of the database, so that memory stays bounded."""
     workers = min(os.cpu_count() or 1, len(batches), MAX_WORKERS)
     if workers < 2:
         yield from map(read, batches)
         return
     with ProcessPoolExecutor(workers, initializer=_follow_parent) as pool:
-        ahead: deque[Future[Batch]] = deque()
+        ahead: deque[Future[bytes]] = deque()
         for batch in batches:
             ahead.append(pool.submit(read, batch))
             if len(ahead) > workers:
@@ -118,7 +119,8 @@ def _follow_parent() -> None:
 _assessor = cache(Assessor.load)
 
 
-def _read(sessions: list[list[File]], catalog: Catalog, prompts_since: float) -> Batch:
+def _read(sessions: list[list[File]], catalog: Catalog, prompts_since: float) -> bytes:
+    """A Batch as MessagePack, which crosses between processes several times faster than a pickle."""
     batch, router = Batch(), Router(Policy(), catalog, _assessor())
     counts: Counter[str] = Counter()
     for files in sessions:
@@ -131,7 +133,7 @@ def _read(sessions: list[list[File]], catalog: Catalog, prompts_since: float) ->
             name = main_file(paths[0]).stem
             batch.files += [(file.path, name, *file[1:]) for file in files if file.path.isprintable()]
     batch.counts = dict(counts)
-    return batch
+    return msgpack.encode(batch)
 
 
 def _with_copies_placed(connection: Connection, batch: Batch) -> list[Record]:

@@ -9,6 +9,8 @@ from routerd.routing.decision import Decision
 from routerd.routing.route import Route
 from routerd.routing.usage import Usage
 
+SMALLEST_OVERHEAD_USD = 1e-6  # less is rounding
+
 Verdict = Literal["good", "bad"]
 Purgeable = Literal["prompts", "redact", "shadow", "all"]
 Outcome = Literal["good", "bad", "unknown"]
@@ -43,7 +45,7 @@ class Request(Struct, frozen=True, tag=True):
 
 
 class Overhead(Struct, frozen=True, tag=True):
-    """What Claude Code counted beyond the requests that routerd saw: titles, compaction and the like."""
+    """What Claude Code counted beyond the list price of the requests that routerd saw: titles, fast mode and so on."""
 
     id: str
     turn: str  # the session's latest main turn

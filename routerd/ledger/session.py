@@ -157,7 +157,8 @@ def _chosen(turn: Turn, legs: Sequence[Leg], catalog: Catalog) -> set[str]:
         return set()
     if turn.escalated:  # only the last of its moves is recorded
         return {leg.model.name for leg in legs}
-    return {model_named(catalog, Route.parse(turn.route or turn.default).model).name}
+    decided, default = (short_route(catalog, Route.parse(name)) for name in (turn.route or turn.default, turn.default))
+    return set() if decided == default else {model_named(catalog, decided.model).name}
 
 
 def _wasted(row: Summary, cost: float) -> Summary:

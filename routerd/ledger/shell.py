@@ -6,7 +6,7 @@ from typing import NamedTuple
 MAX_CHARACTERS = 20_000
 
 _TOKEN = re.compile(
-    r"""(?P<skip><<-?\s*['"]?(?P<tag>\w+)['"]?(?P<rest>[^\n]*)\n.*?(?:^\t*(?P=tag)$|\Z)|\\\n|\#[^\n]*|\d?>&\d)
+    r"""(?P<skip><<-?\s*['"]?(?P<tag>\w+)['"]?[^\n]*\n.*?(?:^\t*(?P=tag)$|\Z)|\\\n|\#[^\n]*|\d?>&\d)
       | (?P<join>&&|\|\||\|&?|[;\n]|&(?!>))
       | (?P<word>(?:[^\s;&|()'"\\<]|\\[^\n]|'[^']*'|"(?:[^"\\]|\\.)*")+)""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
@@ -28,11 +28,11 @@ class Step(NamedTuple):
 def steps(command: str) -> list[Step]:
     found: list[Step] = []
     words: list[str] = []
-    for token in _TOKEN.finditer(command[:MAX_CHARACTERS] + "\n"):
-        if token["word"]:
-            words.append(re.sub(r"\s", "_", token["word"].strip("'\"")))
-        elif token["join"] and words:
-            found.append(Step(_program(" ".join(words)), token["join"].replace("\n", ";").replace("|&", "|")))
+    for _, _, join, word in _TOKEN.findall(command[:MAX_CHARACTERS] + "\n"):
+        if word:
+            words.append("_".join(word.strip("'\"").split()))
+        elif join and words:
+            found.append(Step(_program(" ".join(words)), join.replace("\n", ";").replace("|&", "|")))
             words = []
     if found and found[-1].then == ";":
         found[-1] = Step(found[-1].line, "")

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, select
 
 from routerd.ledger import facts, marks, tables
 from routerd.ledger.records import Evidence
@@ -19,7 +19,7 @@ from routerd.ledger.session import PAYBACK_TURNS, Turn, summarise
 from routerd.routing.catalog import Catalog
 from routerd.routing.session import LOOKBACK_REQUESTS
 
-RECKONING = 2  # raise it when summaries are worked out differently, and every ledger works them out again
+RECKONING = 3  # raise it when summaries are worked out differently, and every ledger works them out again
 MAX_EARLIER_TURNS = 40  # bounds a stretch in which few turns had a response
 SLICE_SECONDS = 0.2  # after this long a transaction takes on no more sessions
 
@@ -35,6 +35,7 @@ _REQUESTS = f"SELECT turn, fact.at, model, effort, {', '.join(tables.TOKENS)} {_
 _EVIDENCE = f"SELECT fact.* {_OF_TURNS.format('evidence')}"
 _OVERHEADS = f"SELECT turn, usd {_OF_TURNS.format('overheads')}"
 _EARLIER = "SELECT at, requests FROM summaries WHERE session = ? AND at < ? AND turns ORDER BY at DESC LIMIT ?"
+_DONE = "DELETE FROM stale WHERE session IN (SELECT key FROM json_each(?))"
 _STRETCHES = "json_each(:stretches) AS stretch CROSS JOIN summaries ON session = stretch.key AND at >= stretch.value"
 
 
@@ -62,7 +63,7 @@ def catch_up(connection: Connection, catalog: Catalog) -> bool:
     columns = tables.summaries.c.keys()
     facts.insert(connection, tables.summaries, [tuple([row.get(name, 0) for name in columns]) for row in rows])
     _add_to_totals(connection, stretches, "+")
-    connection.execute(delete(tables.stale).where(tables.stale.c.session.in_(stretches)))
+    connection.exec_driver_sql(_DONE, (json.dumps(stretches),))
     return len(stretches) < len(waiting)
 
 

@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 from hypothesis import given
@@ -101,3 +102,32 @@ def test_no_value_in_any_field_stops_the_reading(tmp_path_factory, data):
     path = tmp_path_factory.getbasetemp() / "odd.jsonl"
     path.write_text("\n".join(map(json.dumps, lines)))
     assert any("m" in exchange.responses for exchange in Transcript(path).read())
+
+
+def test_a_line_needs_little_more_than_its_model_and_usage(read):
+    usage = {"output_tokens": 7, "cache_creation": {"ephemeral_5m_input_tokens": 20, "ephemeral_1h_input_tokens": 30}}
+    answer = {"type": "assistant", "message": {"model": "m", "usage": usage}, "cwd": None, "isSidechain": None}
+    lines = [{"type": "user", "message": {"content": "go"}}, *(answer | {"requestId": id} for id in "aab")]
+    ((exchange,), skipped) = read("\n".join(map(json.dumps, lines)))
+    assert [response.usage for response in exchange.responses.values()] == [Usage(0, 7, 0, 20, 30)] * 2
+    assert (exchange.session, exchange.entry, skipped) == ("session", "typed", {})
+    assert exchange.at == pytest.approx(time.time(), abs=600)  # the file's own time
+
+
+def test_interrupts_and_notifications_are_known_by_their_fields_in_any_wording(read):
+    script = Script().ask("go").answer(stop=None).ask("Stopped", interruptedMessageId="msg_1")
+    exchanges, _ = read(script.ask("The task is done", origin={"kind": "task-notification"}).answer().text)
+    assert [(each.entry, each.ending) for each in exchanges] == [("typed", "interrupted"), ("notification", "answer")]
+
+
+@pytest.mark.parametrize(
+    ("name", "session", "agent"),
+    [("s/subagents/agent-a1.jsonl", "s", "a1"), ("subagents/shop/s.jsonl", "s", None)],
+)
+def test_a_files_place_names_its_session_and_subagent(tmp_path, name, session, agent):
+    script = Script().ask("go").answer()
+    for line in script.lines:
+        del line["sessionId"]
+    (tmp_path / name).parent.mkdir(parents=True)
+    (tmp_path / name).write_text(script.text)
+    assert [(each.session, each.agent) for each in Transcript(tmp_path / name).read()] == [(session, agent)]

@@ -28,6 +28,10 @@ def test_imported_cost_is_the_clients_own(machine, api):
     delegate_once(api)
     machine.claude("find the files", *HEADLESS)
     machine.claude("go on", "--continue", "--model", "haiku", *HEADLESS)
+    surcharged = {"speed": "fast", "inference_geo": "us", "server_tool_use": {"web_search_requests": 2}}
+    api.script = lambda seen: Reply(usage=surcharged)
+    machine.claude("and quickly", "--continue", "--model", "opus", *HEADLESS)
+    api.script = lambda seen: None
     forked = json.loads(machine.claude("and again", "--continue", "--fork-session", *HEADLESS).stdout)
     assert "Imported" in machine.run("routerctl", "import").stdout
     stats = machine.json("routerctl", "stats")

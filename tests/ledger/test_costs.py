@@ -160,6 +160,12 @@ def test_a_model_that_a_skill_or_the_client_switched_to_is_not_routerds_saving(d
     assert told(database, story).saved_usd.same_tokens == 0
 
 
+def test_an_effort_that_a_skill_set_is_not_routerds_saving(database):
+    story = Story(default="claude-opus-5-6/medium")
+    story.turn("opus/medium", ran=["opus/low"] * 5)
+    assert (told(database, story).saved_usd.high, told(database, story).changed) == (0, 0)
+
+
 @pytest.mark.parametrize(
     ("route", "overhead", "lost"),
     [

@@ -56,6 +56,22 @@ def test_responses_repeated_in_a_resumed_file_count_once(database, bring_in, sam
     assert (figures(database).turns, figures(database).requests) == (2, 2)
 
 
+def test_prompts_are_found_again_where_times_do_not_tell_turns_apart(database, bring_in):
+    script = Script().ask("one").answer().ask("two").answer()
+    for line in script.lines:
+        del line["timestamp"]
+    bring_in(script)
+    with database.reading() as connection:
+        assert sorted(prompt_of(connection, row["id"]) for row in rows(database)) == ["one", "two"]
+
+
+def test_a_price_that_the_client_guessed_is_not_taken_for_overhead(database, bring_in):
+    script = Script().ask("go").answer("qwen3").answer(SONNET, write=0, output=1000)
+    totals = {"qwen3": {"costUSD": 5}, f"{SONNET}[1m]": {"costUSD": 0.25}}
+    bring_in(script.add("cost-state", startTime=0, modelUsage=totals))
+    assert (figures(database).cost_usd, figures(database).unpriced_requests) == (approx(0.25), 1)
+
+
 def partly_live():
     """Three turns, of which routerd saw the second, with its subagent."""
     script = Script().ask("before").answer()
