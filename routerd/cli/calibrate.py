@@ -19,12 +19,15 @@ MAX_UNCLEAR = 5
 @only_path
 @options.as_json
 def command(days: int | None, path: Path | None, as_json: bool) -> None:
-    """Compare predicted with observed failure, and show which signals matter and what was learned here.
+    """Compare predicted with observed failure, and show which signals matter.
 
-    Only turns with an outcome count, and a turn can go badly on any route, so expect the observed share to lie above
-    the predicted one. What matters is that the two rise together. It changes nothing.
+    It also shows what was learned here. Only turns with an outcome count, and a turn can go badly on any route,
+    so expect the observed share to lie above the predicted one. What matters is that the two rise together. It changes
+    nothing.
 
-    Example: routerctl calibrate --days 90
+    \b
+    Example:
+      routerctl calibrate --days 90
     """
     report = call(Home(), "/learning/calibrate", {"days": days, "repository": path and repository_of(path)})
     folder = path or Path.cwd()

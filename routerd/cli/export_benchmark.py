@@ -4,10 +4,11 @@ import click
 
 from routerd.cli import options
 from routerd.cli.output import say
-from routerd.cli.stats import counted, only_path
+from routerd.cli.stats import only_path
 from routerd.daemon.client import call
 from routerd.home import Home
 from routerd.ledger.repository import repository_of
+from routerd.plural import counted
 
 
 @click.command()
@@ -23,7 +24,9 @@ def command(out: Path | None, prompts: bool, days: int | None, path: Path | None
     Each line is one turn, with its assessment, its tokens and its outcome. Turns with no known outcome are there too,
     because a turn's cost depends on the ones before it.
 
-    Example: routerctl export-benchmark --out turns.jsonl
+    \b
+    Example:
+      routerctl export-benchmark --out turns.jsonl
     """
     import msgspec
 

@@ -21,7 +21,9 @@ def command(verdict: str | None, prefix: str | None, path: Path, as_json: bool) 
     The turn may still be running. Your latest verdict outweighs all other evidence, and routerd learns from it.
     After `bad`, that session's next turn gets a stronger route.
 
-    Example: routerctl feedback bad
+    \b
+    Example:
+      routerctl feedback bad
     """
     if prefix is not None and not prefix.strip():
         raise click.BadParameter("it is empty. Give the start of a turn's id.", param_hint="--id")

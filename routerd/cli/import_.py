@@ -6,9 +6,9 @@ import click
 
 from routerd.cli import options
 from routerd.cli.output import dollars, progress, say, show_json
-from routerd.cli.stats import counted
 from routerd.daemon.client import call
 from routerd.home import Home, claude_folder
+from routerd.plural import counted
 
 if TYPE_CHECKING:
     from routerd.ledger.unread import Report
@@ -35,7 +35,9 @@ def command(folder: Path | None, as_json: bool) -> None:
     DIR is searched at any depth. By default it is the `projects` folder in Claude Code's own. Only what has changed
     is read again, and a turn that routerd recorded live is never counted twice.
 
-    Example: routerctl import
+    \b
+    Example:
+      routerctl import
     """
     import msgspec
 

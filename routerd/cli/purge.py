@@ -2,9 +2,9 @@ import click
 
 from routerd.cli import options
 from routerd.cli.output import say, show_json
-from routerd.cli.stats import counted
 from routerd.daemon.client import call
 from routerd.home import Home
+from routerd.plural import counted
 
 # What would be done, what was done, and to what.
 WORDS = {
@@ -28,7 +28,9 @@ def command(older_than: int | None, yes: bool, as_json: bool, **flags: bool) -> 
 
     Claude Code's own transcripts and files that you exported are not touched.
 
-    Example: routerctl purge --prompts --older-than 7 --yes
+    \b
+    Example:
+      routerctl purge --prompts --older-than 7 --yes
     """
     chosen = [what for what in WORDS if flags[what]]
     if yes and not chosen:
@@ -38,7 +40,7 @@ def command(older_than: int | None, yes: bool, as_json: bool, **flags: bool) -> 
         what: call(home, "/ledger/purge", {"what": what, "older_than_days": older_than, "apply": yes}, timeout=None)
         for what in chosen or WORDS
     }
-    copies = next(iter(done.values()))["copies"]
+    copies = list(done.values())[-1]["copies"]
     if as_json:
         show_json({"applied": yes, "copies": copies} | {what: result["count"] for what, result in done.items()})
         return
@@ -48,4 +50,4 @@ def command(older_than: int | None, yes: bool, as_json: bool, **flags: bool) -> 
     if not yes:
         say(f"Nothing was changed. Add {'--yes' if chosen else 'one of those flags and --yes'} to do it.")
     for copy in copies:
-        say(f"An older copy of the ledger is left alone, for you to delete: {copy}")
+        say(f"An older copy of the ledger, which only --all with no --older-than deletes: {copy}")

@@ -9,6 +9,7 @@ from routerd.cli.output import dollars, fields, say, show_json, table
 from routerd.daemon.client import call
 from routerd.home import Home
 from routerd.ledger.repository import repository_of
+from routerd.plural import counted
 
 MAX_ROWS = 8
 SPENDING = {
@@ -41,7 +42,9 @@ def command(misroutes: bool, days: int | None, path: Path | None, as_json: bool)
     Savings are against your own default route with its own cache. The range runs between counting the same tokens and
     allowing for the extra steps that a weaker model or a higher effort takes.
 
-    Example: routerctl stats --days 7
+    \b
+    Example:
+      routerctl stats --days 7
     """
     repository = path and repository_of(path)
     stats = call(Home(), "/ledger/stats", {"days": days, "repository": repository})
@@ -134,10 +137,6 @@ def _show_misroutes(stats: dict[str, Any], scope: str) -> None:
             for turn in stats["latest_misroutes"]
         ],
     )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _range(low: float, high: float) -> str:

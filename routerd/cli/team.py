@@ -10,9 +10,11 @@ from routerd.home import Home
 
 @click.group()
 def command() -> None:
-    """Share outcomes with the people who work on a repository, through files in its .routerd/team folder.
+    """Share outcomes with colleagues, through a repository's .routerd/team folder.
 
-    Example: routerctl team export
+    \b
+    Example:
+      routerctl team export
     """
 
 
@@ -20,11 +22,13 @@ def command() -> None:
 @options.path
 @options.as_json
 def export(path: Path, as_json: bool) -> None:
-    """Write your new outcomes in this repository to a file of their own, for you to commit.
+    """Write your new outcomes to a file of their own, for you to commit.
 
     It holds no prompt, name, command or absolute path, and never conflicts with another export.
 
-    Example: routerctl team export && git add .routerd/team
+    \b
+    Example:
+      routerctl team export && git add .routerd/team
     """
     done = call(Home(), "/team/export", {"folder": str(path)})
     if as_json:
@@ -43,7 +47,9 @@ def import_(path: Path, as_json: bool) -> None:
 
     They shift assessments in this repository, at half the weight of your own, and are in none of your figures.
 
-    Example: git pull && routerctl team import
+    \b
+    Example:
+      git pull && routerctl team import
     """
     done = call(Home(), "/team/import", {"folder": str(path)})
     if as_json:

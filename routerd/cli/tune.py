@@ -29,11 +29,14 @@ ACTIONS = {
 @only_path
 @options.as_json
 def command(ids: tuple[str, ...], days: int | None, path: Path | None, as_json: bool, **flags: bool) -> None:
-    """Propose edits to your settings, each with its evidence and its effect on your replayed history.
+    """Propose edits to your settings, from how your turns went.
 
-    It also shows what each setting of the dial would have done. Without a flag it changes nothing.
+    Each comes with its evidence and its effect on your replayed history. It also shows what each setting of the dial
+    would have done. Without a flag it changes nothing.
 
-    Example: routerctl tune --apply
+    \b
+    Example:
+      routerctl tune --apply
     """
     action, *others = [name for name, given in flags.items() if given] or [""]
     if others:

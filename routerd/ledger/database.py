@@ -11,6 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from routerd.errors import UserError
 from routerd.home import Home, bundled
+from routerd.ledger import tables
 
 BUSY_SECONDS = 1.0  # how long one attempt waits for another process's lock
 CHECKPOINTS = 5  # attempts to empty the log, which readers can hold up
@@ -55,6 +56,11 @@ class Database:
         """Rewrite the file and empty its log. False if a reader is in the way."""
         with self._engine.connect() as connection:
             connection.exec_driver_sql("VACUUM")
+        return self.empty_log()
+
+    def empty_log(self) -> bool:
+        """Until this is done, the file and its log still hold pages from before a deletion."""
+        with self._engine.connect() as connection:
             attempts = (connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)") for _ in range(CHECKPOINTS))
             return any(not busy.scalar() for busy in attempts)
 
@@ -72,25 +78,24 @@ class Database:
         known = sorted(path.name.partition("_")[0] for path in bundled("migrations").glob("versions/*.py"))
         with self.reading() as connection:
             found = _revision(connection)
-        if found == known[-1]:
-            return
         if found and found not in known:
             raise UserError(
                 f"{self._home.ledger} was written by a newer routerd, and is left untouched. "
                 "Upgrade routerd, or move that file away to start a new ledger."
             )
+        with self._engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")  # a copy that the user restored may have lost it
+        if found == known[-1]:
+            return
         if found:
             self._back_up(found)
-        # Alembic takes longer to import than the rest of the daemon takes to start.
-        from alembic import command
-        from alembic.config import Config
-
-        with self._engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         with self.writing() as connection:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(bundled("migrations")).replace("%", "%%"))
-            command.upgrade(config, "head")
+            if _revision(connection):
+                upgrade(connection)
+            else:  # Alembic would slow the first start, and keep 10 MB of the daemon's memory
+                tables.metadata.create_all(connection)
+                connection.exec_driver_sql("CREATE TABLE alembic_version (version_num VARCHAR(32) PRIMARY KEY)")
+                connection.exec_driver_sql("INSERT INTO alembic_version VALUES (?)", (known[-1],))
 
     def _back_up(self, revision: str) -> None:
         self._home.backups.mkdir(mode=0o700, exist_ok=True)
@@ -98,6 +103,7 @@ class Database:
         backup.touch(mode=0o600)
         with closing(sqlite3.connect(self._home.ledger)) as source, closing(sqlite3.connect(backup)) as target:
             source.backup(target)
+            target.executescript("DELETE FROM prompts; VACUUM")  # nothing would expire them there
 
 
 @contextmanager
@@ -108,6 +114,15 @@ def opened(home: Home) -> Iterator[Database]:
             yield database
     except DBAPIError as error:
         raise UserError(explain(home, error)) from error
+
+
+def upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(bundled("migrations")).replace("%", "%%"))
+    command.upgrade(config, "head")
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:

@@ -20,6 +20,7 @@ from routerd.routing.route import Route
 class Judged(Struct, frozen=True):
     id: str
     session: str
+    repository: str
     at: float
     route: Route
     outcome: Outcome
@@ -55,7 +56,7 @@ def feedback(ledger: Ledger, repository: str, prefix: str | None, verdict: Verdi
     decided = turn.decision.route if turn.decision else turn.default
     route = next((record.route for record in own if isinstance(record, Request)), decided)
     outcome = settled.verdict if (settled := deciding(signs, ending)) else "unknown"
-    return Judged(turn.id, turn.session, turn.at, short_route(ledger.catalog, route), outcome, signs)
+    return Judged(turn.id, turn.session, turn.repository, turn.at, short_route(ledger.catalog, route), outcome, signs)
 
 
 def _matching(records: Sequence[Record], repository: str, prefix: str | None) -> dict[str, TurnStarted]:

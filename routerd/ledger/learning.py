@@ -53,11 +53,17 @@ class Learner:
             return NOTHING
         memory = self._memory(repository)
         if memory.revision != self._ledger.revision and not memory.waiting:
+            self.catch_up(repository, SETTLE_SECONDS if memory.revision >= 0 else 0)
+        return memory.experience
+
+    def catch_up(self, repository: str, delay: float = 0) -> None:
+        """Learn from all that was appended so far, in the background."""
+        if self._ledger.settings.learning:
+            memory = self._memory(repository)
             memory.waiting = True
-            timer = threading.Timer(SETTLE_SECONDS if memory.revision >= 0 else 0, self._refresh, (repository, memory))
+            timer = threading.Timer(delay, self._refresh, (repository, memory))
             timer.daemon = True
             timer.start()
-        return memory.experience
 
     async def fresh(self, repository: str) -> Experience:
         """With all that was appended so far. If the ledger cannot be read, what was last known."""
@@ -78,6 +84,10 @@ class Learner:
                 )
 
         await asyncio.to_thread(mark)
+        self.forget(repository)
+
+    def forget(self, repository: str | None = None) -> None:
+        """Drop what is held in memory, so that not even the next decision rests on it."""
         self._memories = {name: memory for name, memory in self._memories.items() if repository not in (None, name)}
 
     def _memory(self, repository: str) -> _Memory:

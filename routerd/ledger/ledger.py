@@ -200,8 +200,10 @@ class Ledger:
             records, offset = self._spool.read(self._committed, BATCH_BYTES)
             with database.writing() as connection:
                 facts.add(connection, records)
-                purge.delete_prompts(connection, before=expiry)
+                expired = purge.delete_prompts(connection, before=expiry)
                 summaries.catch_up(connection, catalog)
+            if expired:
+                database.empty_log()
             backlog = backlog - (offset - self._committed) if offset > self._committed else 0
             self._committed = self._spool.release(offset)
             self.revision += 1

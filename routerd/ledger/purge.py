@@ -22,10 +22,9 @@ def purge(connection: Connection, catalog: Catalog, what: Purgeable, before: flo
             connection.execute(update(prompts).where(prompts.c.turn == turn).values(text=text))
         return len(scrubbed)
     if what == "prompts":
-        count = connection.execute(select(func.count()).where(prompts.c.at < before)).scalar_one()
         if apply:
-            delete_prompts(connection, before=before)
-        return count
+            return delete_prompts(connection, before=before)
+        return connection.execute(select(func.count()).where(prompts.c.at < before)).scalar_one()
     chosen = turns.c.at < before
     if what == "shadow":  # the whole session, or an imported copy would take the run's place
         chosen &= turns.c.session.in_(select(turns.c.session).where(turns.c.source == "shadow"))
@@ -59,5 +58,5 @@ def oldest_prompt(connection: Connection) -> float | None:
     return oldest
 
 
-def delete_prompts(connection: Connection, *, before: float) -> None:
-    connection.execute(delete(prompts).where(prompts.c.at < before))
+def delete_prompts(connection: Connection, *, before: float) -> int:
+    return connection.execute(delete(prompts).where(prompts.c.at < before)).rowcount

@@ -6,6 +6,8 @@ from msgspec import Meta, Struct
 
 
 class LedgerSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """What is recorded, and whether routerd learns from it."""
+
     store_prompts: Annotated[
         bool, Meta(description="Keep each prompt's text in the ledger, with secrets redacted, so it can be searched.")
     ] = False

@@ -125,5 +125,8 @@ def test_purge_previews_and_then_leaves_no_trace(machine):
     purge("--prompts", "--yes")
     assert b"newer words" not in on_disk()
     assert machine.json("routerctl", "stats")["cost_usd"] == approx(new.cost)
+    for leftover in (machine.home.data / "ledger-corrupt-1.sqlite-wal", machine.home.sessions / "ended.json"):
+        leftover.write_text("/new-client")
+    assert len(purge("--prompts", "--yes")["copies"]) == 1
     assert "of 1 turn." in machine.run("routerctl", "purge", "--all", "--yes").stdout
-    assert b"new-client" not in on_disk()
+    assert not any(b"new-client" in path.read_bytes() for path in machine.home.data.rglob("*") if path.is_file())

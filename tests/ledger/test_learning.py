@@ -139,6 +139,16 @@ def test_experience_answers_from_memory_and_catches_up_by_itself(open_ledger):
     assert threading.current_thread() not in threads
 
 
+async def test_catching_up_needs_no_decision_to_start_it(open_ledger):
+    learner = Learner(ledger := open_ledger())
+    await learner.fresh("/r")
+    append(ledger, 8, "bad")
+    learner.catch_up("/r")
+    until(lambda: learner._memory("/r").experience.areas)
+    learner.forget()
+    assert learner._memory("/r").experience == Experience()
+
+
 async def test_a_shift_is_not_learned_twice(open_ledger):
     learner = Learner(ledger := open_ledger())
     plain = ran()

@@ -14,10 +14,12 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from msgspec.structs import replace
+from sqlalchemy import create_engine
 
 from routerd.errors import UserError
 from routerd.home import bundled
 from routerd.ledger import tables
+from routerd.ledger.database import upgrade
 from routerd.ledger.feedback import feedback
 from routerd.ledger.records import Request
 from routerd.ledger.settings import LedgerSettings
@@ -48,9 +50,20 @@ def test_records_arrive_without_a_flush_and_files_are_private(home, open_ledger)
     assert figures(open_ledger()).turns == 2
 
 
-def test_the_migrations_make_the_tables_that_the_code_expects(database):
-    with database.reading() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+def test_the_migrations_make_what_a_new_ledger_has(database):
+    indexes = "SELECT sql FROM sqlite_master WHERE type = 'index' AND sql IS NOT NULL ORDER BY name"
+    with create_engine("sqlite://").begin() as migrated, database.reading() as new:
+        upgrade(migrated)
+        assert compare_metadata(MigrationContext.configure(migrated), tables.metadata) == []
+        for query in (indexes, "SELECT * FROM alembic_version"):
+            assert migrated.exec_driver_sql(query).all() == new.exec_driver_sql(query).all()
+
+
+def test_a_restored_copy_gets_its_write_ahead_log_back(home, open_ledger):
+    open_ledger().close()
+    with closing(sqlite3.connect(home.ledger)) as other:
+        other.execute("PRAGMA journal_mode = DELETE")
+    assert rows(open_ledger(), "PRAGMA journal_mode")[0]["journal_mode"] == "wal"
 
 
 WRITER = """
@@ -184,8 +197,8 @@ def test_a_ledger_deleted_under_the_daemon_is_begun_again(home, open_ledger):
 
 @pytest.mark.parametrize("fails", [False, True])
 def test_a_backup_precedes_a_migration_which_is_all_or_nothing(home, open_ledger, tmp_path, monkeypatch, fails):
-    ledger = open_ledger()
-    append(ledger)
+    ledger = open_ledger(store_prompts=True)
+    append(ledger, prompt="private words")
     ledger.close()
     folder = Path(shutil.copytree(bundled("migrations"), tmp_path / "100% migrations"))
     head = max(path.name for path in folder.glob("versions/*.py"))[:4]
@@ -199,6 +212,7 @@ def test_a_backup_precedes_a_migration_which_is_all_or_nothing(home, open_ledger
         with closing(sqlite3.connect(path)) as connection:
             assert connection.execute("SELECT count(*) FROM turns").fetchone() == (1,)
             assert bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'decisions'").fetchone()) == kept
+    assert not any(b"private words" in path.read_bytes() for path in home.backups.iterdir())
 
 
 def test_a_ledger_of_the_first_format_still_opens(home, open_ledger):
@@ -237,7 +251,7 @@ def test_prompts_are_kept_only_when_asked_for_redacted_and_for_a_while(home, ope
     ]
     assert b"hunter2" not in on_disk()
     ledger.configure(replace(ledger.settings, prompt_days=5), CATALOG)
-    until(lambda: len(rows(ledger, "SELECT * FROM prompts")) == 1)
-    ledger.close()
+    assert ledger.flush()
+    assert len(rows(ledger, "SELECT * FROM prompts")) == 1
     assert b"old words" not in on_disk()
     assert b"private words" not in on_disk()

@@ -58,6 +58,7 @@ async def feedback(state: State, ask: FeedbackAsk) -> object:
     judged = await asyncio.to_thread(_feedback, state, ask)
     if ask.verdict:
         state.sessions.judged(judged.session, judged.id, ask.verdict)
+        state.learner.catch_up(judged.repository)
     return judged
 
 
@@ -93,5 +94,14 @@ async def purge(state: State, ask: PurgeAsk) -> dict[str, object]:
             state.ledger.compact()
         return count
 
-    copies = [*state.home.backups.glob("ledger-*.sqlite"), *state.home.data.glob("ledger-corrupt-*.sqlite")]
-    return {"count": await asyncio.to_thread(work), "applied": ask.apply, "copies": sorted(map(str, copies))}
+    count = await asyncio.to_thread(work)
+    home, everything = state.home, ask.what == "all" and not ask.older_than_days
+    copies = [*home.backups.glob("ledger-*.sqlite*"), *home.data.glob("ledger-corrupt-*.sqlite*")]
+    if ask.apply and ask.what == "all":
+        state.learner.forget()
+    if ask.apply and everything:
+        await state.sessions.save()  # or one that is about to be saved would come back
+        for path in (*copies, *home.sessions.glob("*.json")):
+            path.unlink(missing_ok=True)
+        copies = []
+    return {"count": count, "applied": ask.apply, "copies": sorted(map(str, copies))}
