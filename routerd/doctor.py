@@ -97,8 +97,7 @@ class Doctor:
             yield "failure", "plain `claude` is not routed. Run `routerctl install`, or use `routerctl chat`."
             return
         yield "ok", f"installed for {'this repository' if self.wirings[0].root else 'this user'}"
-        line = self.settings.get("statusLine")
-        command = str(line.get("command", "")) if isinstance(line, dict) else ""
+        command = str(settings.table(self.settings, "statusLine").get("command", ""))
         if plugin.unwrapped(command) == command:
             yield "warning", "routerd's status line is not the one in force here. Run `routerctl install --project`."
         elif not Path(shlex.split(command)[0]).exists():
@@ -163,7 +162,7 @@ class Doctor:
             yield "ok", "routerd's files are yours alone"
 
     def _overrides(self) -> Iterator[Finding]:
-        variables = self.settings["env"] if isinstance(self.settings.get("env"), dict) else {}
+        variables = settings.table(self.settings, "env")
         found = [name for name in OVERRIDES if os.environ.get(name) or variables.get(name) or self.settings.get(name)]
         for name in found:
             yield "warning", f"{name} {OVERRIDES[name]}. Unset it if you do not mean that."
@@ -172,7 +171,7 @@ class Doctor:
 
     def _rivals(self) -> Iterator[Finding]:
         places = [settings.parse(settings.read(path), path) for path in settings.paths(self.root)]
-        enabled = [name for place in places for name, on in dict(place.get("enabledPlugins") or {}).items() if on]
+        enabled = [name for place in places for name, on in settings.table(place, "enabledPlugins").items() if on]
         text = json.dumps([enabled, *(place.get("hooks") for place in places)])
         rivals = sorted({name.lower() for name in RIVALS.findall(text)})
         for name in rivals:

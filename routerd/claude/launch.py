@@ -77,12 +77,12 @@ def _forward(client: subprocess.Popen[bytes], number: int) -> None:
 def _settings(home: Home, arguments: Sequence[str], variables: Mapping[str, str]) -> dict[str, Any]:
     """The user's own --settings, with our status line and variables."""
     given = flags.value(arguments, "--settings") or "{}"
-    chosen = settings.parse(given if given.lstrip().startswith("{") else Path(given).read_text("utf-8"), "--settings")
+    text = given if given.lstrip().startswith("{") else settings.read(Path(given).resolve(strict=True))
+    chosen = settings.parse(text, "--settings")
     # A repository's status line is not wrapped: this would run it before the user had trusted the folder.
-    line = chosen.get("statusLine") or settings.effective(None).get("statusLine")
-    line = line if isinstance(line, dict) else {}
+    line = settings.table(chosen, "statusLine") or settings.table(settings.effective(None), "statusLine")
     command = plugin.status_line(home, plugin.unwrapped(str(line.get("command", ""))))
     return chosen | {
         "statusLine": line | {"type": "command", "command": command},
-        "env": chosen.get("env", {}) | variables,
+        "env": settings.table(chosen, "env") | dict(variables),
     }

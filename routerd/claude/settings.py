@@ -32,6 +32,11 @@ def parse(text: str, source: object) -> dict[str, Any]:
     return settings
 
 
+def table(settings: dict[str, Any], key: str) -> dict[str, Any]:
+    """A member that should be an object. The client skips one that is not."""
+    return settings[key] if isinstance(settings.get(key), dict) else {}
+
+
 def paths(root: Path | None) -> list[Path]:
     of_project = [root / ".claude" / name for name in ("settings.json", "settings.local.json")] if root else []
     return [claude_folder() / "settings.json", *of_project]
@@ -51,10 +56,10 @@ def effective(root: Path | None, *, without: Path | None = None) -> dict[str, An
 def own_route(root: Path) -> dict[str, str]:
     """The model and effort that plain `claude` would start with here."""
     settings = effective(root)
-    variables = os.environ | (settings["env"] if isinstance(settings.get("env"), dict) else {})
-    model = str(variables.get("ANTHROPIC_MODEL") or settings.get("model") or "default")
+    variables = os.environ | table(settings, "env")
+    model = str(variables.get("ANTHROPIC_MODEL") or settings.get("model") or "default").strip()
     model = _MEANS.get(model.lower(), model)
-    by_model = settings["modelSettings"] if isinstance(settings.get("modelSettings"), dict) else {}
+    by_model = table(settings, "modelSettings")
     ours = [each for id, each in sorted(by_model.items(), reverse=True) if model.removesuffix("[1m]") in id]
     levels = [each.get("effortLevel") for each in (*ours, settings) if isinstance(each, dict)]
     return {"model": model, "effort": str(next(filter(None, levels), "medium"))}

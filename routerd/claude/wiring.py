@@ -1,5 +1,7 @@
 """Wiring plain `claude` to routerd, and undoing it: a link to the plugin, and the status line."""
 
+import hashlib
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,8 +20,12 @@ EXCLUDED = "# routerd\n/.claude/skills/routerd\n/.claude/settings.local.json\n"
 
 
 class Receipt(msgspec.Struct):
+    """It quotes no file, since settings can hold keys."""
+
     folders: set[str] = set()  # those that routerd created
-    files: dict[str, tuple[str | None, str | None]] = {}  # as each was, and as routerd left it
+    files: dict[
+        str, tuple[str | None, str]
+    ] = {}  # the backup of each, if it existed, and its digest as routerd left it
 
 
 @dataclass(frozen=True)
@@ -31,11 +37,9 @@ class Edit:
     def __str__(self) -> str:
         return files.diff(self.path, self.before or "", self.after or "")
 
-    def apply(self, home: Home) -> None:
-        if self.before is not None:
-            files.back_up(self.path, home.backups)
+    def apply(self) -> None:
         if self.after is None:
-            self.path.unlink()
+            self.path.resolve().unlink()  # a link that led nowhere stays
         else:
             files.write(self.path, self.after)
 
@@ -49,7 +53,7 @@ class Link:
     def __str__(self) -> str:
         return f"{'+' if self.wanted else '-'}link {self.path} -> {self.target}"
 
-    def apply(self, home: Home) -> None:
+    def apply(self) -> None:
         self.path.unlink(missing_ok=True)
         if self.wanted:
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -71,12 +75,19 @@ class Wiring:
     def installed(self) -> bool:
         return self.link.is_symlink() and self.link.resolve() == self.home.plugin.resolve()
 
+    @property
+    def read_only(self) -> bool:
+        """Whether the settings are a link into a folder that cannot be written, as Nix makes them."""
+        return self.settings.is_symlink() and not os.access(self.settings.resolve().parent, os.W_OK)
+
     def install(self) -> list[Edit | Link]:
         if self.link.exists() and not self.link.is_symlink():
             raise UserError(f"{self.link} is in the way, and is not routerd's. Move it, then try again.")
         changes: list[Edit | Link] = [] if self.installed else [Link(self.link, self.home.plugin, wanted=True)]
         text = settings.read(self.settings)
-        changes += _edit(self.settings, self._with_status_line(text if text.strip("\ufeff \t\r\n") else NO_SETTINGS))
+        if not self.read_only:
+            text = text if text.strip("\ufeff \t\r\n") else NO_SETTINGS
+            changes += _edit(self.settings, self._with_status_line(text))
         if self._exclude and EXCLUDED not in (text := settings.read(self._exclude)):
             changes += _edit(self._exclude, EXCLUDED + text)
         return changes
@@ -96,11 +107,12 @@ class Wiring:
         receipt, folders = self._receipt(), {folder for change in changes for folder in change.path.parents}
         receipt.folders |= {str(folder) for folder in folders if not folder.exists()}
         for edit in (change for change in changes if isinstance(change, Edit)):
-            original, last = receipt.files.get(str(edit.path), (edit.before, edit.before))
-            receipt.files[str(edit.path)] = (original if last == edit.before else edit.before, edit.after)
+            backup = None if edit.before is None else files.back_up(edit.path, self.home.backups).name
+            first, digest = receipt.files.get(str(edit.path), (None, ""))
+            receipt.files[str(edit.path)] = (first if digest == _digest(edit.before) else backup, _digest(edit.after))
         files.write(self._receipt_file, msgspec.json.encode(receipt))
         for change in changes:
-            change.apply(self.home)
+            change.apply()
         for folder in sorted(folders, reverse=True):
             if str(folder) in receipt.folders:
                 with suppress(OSError):
@@ -118,8 +130,7 @@ class Wiring:
         return settings.with_member(text, ("statusLine",), inherited | {"type": "command", "command": command})
 
     def _without_status_line(self, text: str) -> str:
-        line = settings.parse(text, self.settings).get("statusLine")
-        command = line.get("command") if isinstance(line, dict) else None
+        command = settings.table(settings.parse(text, self.settings), "statusLine").get("command")
         if not isinstance(command, str) or (own := plugin.unwrapped(command)) == command:
             return text
         if own and own != plugin.unwrapped(self._inherited().get("command", "")):
@@ -128,16 +139,18 @@ class Wiring:
 
     def _inherited(self) -> dict[str, str]:
         """The status line that a repository's local one would hide."""
-        line = settings.effective(self.root, without=self.settings).get("statusLine") if self.root else None
-        return line if isinstance(line, dict) else {}
+        return settings.table(settings.effective(self.root, without=self.settings), "statusLine") if self.root else {}
 
     def _restore(self, path: Path, without_ours: Callable[[str], str]) -> list[Edit]:
         """The file as it was, or, if it has been edited since, with only our part taken out."""
         text = settings.read(path)
         if (stripped := without_ours(text)) == text:
             return []
-        original, ours = self._receipt().files.get(str(path), (None, None))
-        exact = text == ours and without_ours(original or "") == (original or "")
+        backup, digest = self._receipt().files.get(str(path), (None, ""))
+        if digest != _digest(text):
+            return _edit(path, stripped)
+        original = _text(self.home.backups / backup) if backup else None
+        exact = not backup or (original is not None and without_ours(original) == original)
         return _edit(path, original if exact else stripped)
 
     def _receipt(self) -> Receipt:
@@ -147,5 +160,12 @@ class Wiring:
 
 
 def _edit(path: Path, after: str | None) -> list[Edit]:
-    before = settings.read(path) if path.exists() else None
-    return [] if before == after else [Edit(path, before, after)]
+    return [] if (before := _text(path)) == after else [Edit(path, before, after)]
+
+
+def _text(path: Path) -> str | None:
+    return settings.read(path) if path.exists() else None
+
+
+def _digest(text: str | None) -> str:
+    return hashlib.sha256(repr(text).encode()).hexdigest()

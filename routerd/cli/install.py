@@ -37,10 +37,12 @@ def command(project: bool, path: Path, dry_run: bool) -> None:
         return
     plugin.write(home)
     lifecycle.start(home)
-    wiring.apply(changes)
+    wiring.apply(changes := wiring.install())  # a running client may have saved its settings meanwhile
     for change in changes:
         say(f"Changed {change.path}", dim=True)
     where = f" in {wiring.root}, once Claude Code trusts that folder" if wiring.root else ""
     say(f"Plain `claude` is {'now' if changes else 'already'} routed{where}. `routerctl uninstall` undoes this.")
+    if wiring.read_only:
+        say(f"{wiring.settings} is read-only, so there is no status line. Each turn still shows its route.")
     if not shutil.which("claude"):
         say("`claude` is not on PATH yet. routerd starts routing once Claude Code is installed.", colour="yellow")

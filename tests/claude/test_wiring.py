@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -6,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from routerd.claude import settings
+from routerd.claude.wiring import Wiring
+from routerd.home import Home
 
 OWN_LINE = {"type": "command", "command": "echo \"it's $HOME\" 'é' | cat", "padding": 1}
 FILES = {
@@ -63,6 +66,28 @@ def test_a_symlink_its_mode_and_later_edits_are_kept(machine):
     assert machine.settings.is_symlink()
     assert real.stat().st_mode & 0o777 == 0o640
     assert json.loads(real.read_text()) == {"model": "haiku", "statusLine": OWN_LINE}
+
+
+def test_a_lost_backup_or_a_link_to_nowhere_costs_no_setting(machine):
+    real = machine.user / "dotfiles.json"
+    machine.settings.symlink_to(real)
+    for command in ("install", "uninstall"):
+        machine.run("routerctl", command)
+    assert (machine.settings.is_symlink(), real.exists()) == (True, False)
+    real.write_text('{"model": "opus"}')
+    machine.run("routerctl", "install")
+    shutil.rmtree(machine.home.backups)
+    machine.run("routerctl", "uninstall")
+    assert real.read_text() == '{"model": "opus"}'
+
+
+def test_settings_that_cannot_be_written_get_the_plugin_alone(tmp_path, monkeypatch):
+    wiring = Wiring(Home())
+    (tmp_path / "managed.json").write_text("{}")
+    wiring.settings.parent.mkdir()
+    wiring.settings.symlink_to(tmp_path / "managed.json")
+    monkeypatch.setattr("os.access", lambda path, mode: path != tmp_path)  # no mode keeps root out
+    assert [change.path for change in wiring.install()] == [wiring.link]
 
 
 def test_a_dry_run_shows_the_change_and_makes_none(machine):

@@ -10,10 +10,9 @@ from tests.support.api import Reply
 from tests.support.dialogue import CHORE, lines_shown
 
 VAGUE = [
-    "look into the sync problem in the importer",
-    "check the cache layer and improve it",
-    "review how the worker handles retries",
-    "the upload is slow, see what you can do",
+    f"{verb} the {thing}"
+    for verb in ("look at", "tidy", "update", "explain", "test", "set up", "change", "document")
+    for thing in ("importer", "cache layer", "login page", "build script", "retry logic")
 ]
 
 
