@@ -12,8 +12,10 @@ import os
 import random
 import socket
 import statistics
+import subprocess
 import time
 import uuid
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -26,7 +28,7 @@ from tests.support.history import fill
 from tests.support.machine import scratch_machine
 from tests.support.mod import Client
 
-ROUNDS, SMALL_TURNS = 5, 100
+ROUNDS, SMALL_TURNS, PATIENCE_SECONDS = 5, 100, 10
 PROMPT = "the delete confirmation page in the admin is slow for objects with many relations, find out why and fix it"
 SMALL = {f"shop/module{n}.py": f"from shop import module{n - 1}\n\n\ndef work{n}():\n    pass\n" for n in range(30)}
 
@@ -56,6 +58,7 @@ def commands(file):
         (["routerctl", "config", "show"], None),
         (["routerctl", "import"], None),
         (["routerctl", "replay"], None),
+        (["routerctl", "team", "export"], None),
         (["routerctl", "team", "import"], None),
         (["routerctl", "dashboard", "--print-url"], None),
         (["routerctl", "chat", "--", "-p", "/route"], None),
@@ -95,6 +98,18 @@ def milliseconds(work, *arguments, **options):
     return (time.perf_counter() - began) * 1000
 
 
+def race(ours, theirs):
+    """Our first and median times, theirs, and the ratio. There is no time-out, with which Python polls for the exit."""
+    first = milliseconds(ours, timeout=None)
+    try:
+        rivals = [ours, theirs] if theirs and milliseconds(theirs, timeout=PATIENCE_SECONDS) else [ours]
+    except subprocess.TimeoutExpired:
+        return [f"{first:.0f}", race(ours, None)[1], f"over {PATIENCE_SECONDS * 1000}", ""]
+    rounds = [[milliseconds(rival, timeout=None) for rival in rivals] for _ in range(ROUNDS)]
+    us, *them = map(statistics.median, zip(*rounds, strict=True))
+    return [f"{first:.0f}", f"{us:.0f}", *((f"{them[0]:.0f}", f"{them[0] / us:.1f}") if them else ("", ""))]
+
+
 def exchange(machine, route, body):
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(str(machine.home.socket))
@@ -127,23 +142,13 @@ def measure(machine, ccr, file, turns, only):
     machine.run("routerctl", "install")
     machine.run("routerctl", "graph")
     machine.claude(PROMPT)
-    quick = {"timeout": None, "check": False}  # with a timeout, Python polls for the exit
     rows = []
     for ours, other in commands(file):
         name = " ".join(word for word in ours if word != PROMPT and not word.startswith("../"))
         if only not in name:
             continue
-        first = milliseconds(machine.run, *ours, timeout=None)
-        pairs = [
-            (
-                milliseconds(machine.run, *ours, **quick),
-                other and milliseconds(machine.run, ccr, *other, cwd=theirs, **quick),
-            )
-            for _ in range(ROUNDS)
-        ]
-        us = statistics.median(pair[0] for pair in pairs)
-        them = other and statistics.median(pair[1] for pair in pairs)
-        rows.append([name, f"{first:.0f}", f"{us:.0f}", *((f"{them:.0f}", f"{them / us:.1f}") if them else ("", ""))])
+        peer = other and partial(machine.run, ccr, *other, cwd=theirs, check=False)
+        rows.append([name, *race(partial(machine.run, *ours), peer)])
     table(("Command", ">First ms", ">Median ms", ">ccr ms", ">Times as fast"), rows)
     if only:
         return
