@@ -1,6 +1,5 @@
 """Which files of a folder are indexed."""
 
-import contextlib
 import os
 import stat
 from collections import deque
@@ -73,13 +72,26 @@ class Listing:
         """The wanted files and folders below these, shallowest first."""
         queue = deque(folders)
         while queue:
-            folder, names = queue.popleft(), []
-            with contextlib.suppress(OSError), os.scandir(self.root / folder) as entries:
-                names = sorted(entry.name for entry in islice(entries, MAX_LOOSE_ENTRIES + 1))
-            for path in self.wanted([f"{folder}/{name}" if folder else name for name in names]):
+            for path in self.wanted(self._inside(queue.popleft())):
                 yield path
                 if self.is_folder(path):
                     queue.append(path)
+
+    def bare_folders(self, below: Sequence[str], listed: set[str]) -> Iterator[str]:
+        """The wanted folders in which no file is listed, as where a switch of branch has left only `__pycache__`."""
+        while below:
+            inside = (path for folder in below for path in self._inside(folder, only_folders=True))
+            below = self.wanted([path for path in inside if path not in listed])
+            yield from below
+
+    def _inside(self, folder: str, only_folders: bool = False) -> list[str]:
+        try:
+            with os.scandir(self._prefix + folder) as entries:
+                some = islice(entries, MAX_LOOSE_ENTRIES + 1)
+                names = [each.name for each in some if not only_folders or each.is_dir(follow_symlinks=False)]
+        except OSError:
+            return []
+        return [f"{folder}/{name}" if folder else name for name in sorted(names)]
 
     def _tracked(self) -> list[str]:
         room = self.limit * (10 if self._ignore else 2)  # for the files that are then left out

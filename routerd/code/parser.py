@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 import zlib
 from pathlib import Path
@@ -18,6 +19,7 @@ from routerd.code.words import describe
 
 MAX_FILE_BYTES = 1_000_000
 MAX_MEAN_LINE = 500  # characters; beyond this a file is minified
+MAX_BATCH_SECONDS = 30  # the daemon ends a stuck parser sooner, unless it has itself been killed
 
 
 def read_file(root: Path, path: str, known_digest: bytes = b"") -> File | None:
@@ -52,7 +54,10 @@ def main() -> None:
                 compiled(Language(**fields))
             case {"root": root, "batch": batch}:
                 folder = Path(os.fsdecode(root))
-                reply([read_file(folder, path, digest) for path, digest in batch])
+                signal.setitimer(signal.ITIMER_REAL, MAX_BATCH_SECONDS)
+                files = [read_file(folder, path, digest) for path, digest in batch]
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                reply(files)
 
 
 if __name__ == "__main__":

@@ -56,7 +56,8 @@ def _shared_folder(root: Path) -> Path:
 
 
 def _packed(file: Path, ref: str) -> str:
-    return _text(file, 1 << 24).partition(f" {ref}\n")[0].rpartition("\n")[2]
+    before, found, _ = _text(file, 1 << 20).partition(f" {ref}\n")  # branches sort before the many remotes and tags
+    return before.rpartition("\n")[2] if found else ""
 
 
 def _line(file: Path) -> str:

@@ -29,10 +29,13 @@ if TYPE_CHECKING:
 MAX_WATCHES = 10_000
 SPARE_WATCHES = 1500  # folders without source are watched only while the total is below this
 MAX_NEW_ENTRIES = 300  # beyond this, one rescan is quicker than looking at each
+RESHAPING = (".", ".git", ".gitignore")  # a change to one of these may change any file's place in the index
 PART = 2000  # stamps in one message
 QUIET_MS, MAX_GATHER_MS = 35, 120
+FALLBACK_POLL_MS = 1000  # watchfiles polls by itself where the kernel has no inotify
 # The least seconds between rescans, and the least multiple of a rescan's own time.
 WHILE_WATCHING, WITHOUT_WATCHES = (60, 1000), (1, 20)
+RAISE_LIMITS = "On Linux, raise fs.inotify.max_user_watches or max_user_instances."
 
 
 class Scanner:
@@ -40,7 +43,6 @@ class Scanner:
         self._listing = Listing(scope)
         self._root = self._listing.root
         self._stamps: dict[str, int] = {}
-        self._new_folders: set[str] = set()  # git does not list one until it holds a file
         self._ignored: set[str] = set()
         self._watched: set[str] = set()
         self._watch_problem = ""
@@ -64,38 +66,50 @@ class Scanner:
         from watchfiles._rust_notify import RustNotify  # `watchfiles.watch` cannot say when its watches are in place
 
         while True:
+            self._await_root()
             folders = self._folders()
             # macOS watches a whole tree for the price of one folder, and restarts its stream for each one added.
             whole = sys.platform == "darwin"
             paths = [str(self._root / folder) for folder in ([""] if whole else folders)]
+            readable = [path for path in paths if os.access(path, os.R_OK)]
             try:
-                with RustNotify(paths, False, False, 0, whole, False) as events:
+                with RustNotify(readable, False, False, FALLBACK_POLL_MS, whole, False) as events:
                     self._watched = folders
-                    self.rescan()
                     self._follow(events)
             except FileNotFoundError:  # a folder went away in the meantime
-                time.sleep(QUIET_MS / 1000 if self._root.is_dir() else WHILE_WATCHING[0])
                 self.rescan()
             except (OSError, RuntimeError) as error:
                 self._poll(f"{self._root} cannot be watched ({str(error).partition('. about')[0]})")
 
+    def _await_root(self) -> None:
+        """A repository that was deleted may be cloned again."""
+        if not self._root.is_dir():
+            self.rescan()
+        while not self._root.is_dir():
+            time.sleep(WITHOUT_WATCHES[0])
+
     def _follow(self, events: "RustNotify") -> None:
-        while True:
-            wait = self._until_rescan(WITHOUT_WATCHES if len(self._watched) == MAX_WATCHES else WHILE_WATCHING)
-            found = events.watch(MAX_GATHER_MS, QUIET_MS, int(wait * 1000) + 1, None)
-            with self._lock:
-                if isinstance(found, str) or not wait:
-                    self.rescan()
-                    reshaped = self._folders() != self._watched
-                else:
-                    reshaped = self._look_at({os.path.relpath(path, self._root) for _, path in found})
-            if reshaped:
-                return
+        """Return when the watches must be set again."""
+        interval = WITHOUT_WATCHES if len(self._watched) >= MAX_WATCHES else WHILE_WATCHING
+        self.rescan()
+        while self._folders() == self._watched:
+            while wait := self._until_rescan(interval):
+                try:
+                    found = events.watch(MAX_GATHER_MS, QUIET_MS, int(wait * 1000) + 1, None)
+                except RuntimeError:  # one name that is not UTF-8 ends the watcher
+                    time.sleep(self._until_rescan(WITHOUT_WATCHES))
+                    return
+                if isinstance(found, str):  # "timeout"
+                    break
+                with self._lock:
+                    if self._look_at({os.path.relpath(path, self._root) for _, path in found}):
+                        return
+            self.rescan()
 
     def _poll(self, cause: str) -> None:
         """Rescan often, for a minute, after which watching is tried again."""
         self._watched = set()
-        self._watch_problem = f"{cause}, so it is rescanned instead. On Linux, raise fs.inotify.max_user_watches."
+        self._watch_problem = f"{cause}, so it is rescanned instead. {RAISE_LIMITS}"
         retry_at = time.monotonic() + WHILE_WATCHING[0]
         while time.monotonic() < retry_at:
             self.rescan()
@@ -109,31 +123,28 @@ class Scanner:
     def _look_at(self, paths: set[str]) -> bool:
         """Report on these paths. True if the folders to watch have changed."""
         paths = {path for path in paths if folder_of(path) in self._watched}
-        unknown = [
-            path for path in paths - self._ignored if path not in self._stamps and os.path.lexists(self._root / path)
-        ]
+        files = {path for path in paths & self._stamps.keys() if not self._listing.is_folder(path)}
+        unknown = [path for path in paths - self._ignored - files if os.path.lexists(self._root / path)]
         new = self._listing.wanted(unknown)
         self._ignored |= set(unknown) - set(new)
         new += islice(self._listing.walk([path for path in new if self._listing.is_folder(path)]), MAX_NEW_ENTRIES)
-        folders = {path for path in new if self._listing.is_folder(path)}
-        self._new_folders |= folders
         too_many = len(new) >= MAX_NEW_ENTRIES or (new and len(self._stamps) + len(new) > self._listing.limit)
-        if too_many or any(path in self._watched or name_of(path) == ".gitignore" for path in paths):
+        if too_many or any(path in self._watched or name_of(path) in RESHAPING for path in paths):
             self.rescan()
             return True
-        stamps = {path: self._listing.stamp(path) for path in [*(paths & self._stamps.keys()), *new, PROJECT_FILE]}
+        stamps = {path: self._listing.stamp(path) for path in [*files, *new, PROJECT_FILE]}
         notes = any(map(is_note, paths))
         if notes or any(stamp != self._stamps.get(path, 0) for path, stamp in stamps.items()):
             self._report(stamps, notes)
-        return bool(folders)
+        return any(map(self._listing.is_folder, new))
 
     def _folders(self) -> set[str]:
         with self._lock:
-            self._new_folders = set(self._listing.wanted([*filter(self._listing.is_folder, self._new_folders)]))
-            needed = _with_ancestors(map(folder_of, filter(language_of, self._stamps))) | self._new_folders | {""}
+            needed = _with_ancestors(map(folder_of, filter(language_of, self._stamps))) | {""}
             others = _with_ancestors(map(folder_of, self._stamps)) - needed
         ordered = [folder for group in (needed, others) for folder in sorted(group, key=lambda f: (f.count("/"), f))]
-        return set(ordered[: min(max(len(needed), SPARE_WATCHES), MAX_WATCHES)])
+        chosen = ordered[: min(max(len(needed), SPARE_WATCHES), MAX_WATCHES)]
+        return {*chosen, *islice(self._listing.bare_folders(chosen, needed | others), MAX_NEW_ENTRIES)}
 
     def _report(self, stamps: dict[str, int], notes: bool) -> None:
         changed = [(path, stamp) for path, stamp in stamps.items() if stamp != self._stamps.get(path, 0)]
@@ -145,10 +156,11 @@ class Scanner:
         for start in range(0, len(changed), PART):
             reply(Changes(dict(changed[start : start + PART]), more=True))
         head, self._head = self._head, head_commit(self._root)
+        moved = head != self._head or (notes and not head)  # a reftable's HEAD cannot be read without git
         reply(
             Changes(
                 answers=self._answers,
-                churn=git.churn(self._root) if head != self._head and self._listing.in_git else None,
+                churn=git.churn(self._root) if moved and self._listing.in_git else None,
                 notes=read_notes(self._root, self._stamps) if notes else None,
                 watches=len(self._watched),
                 problems=[*self._listing.problems, *filter(None, [self._watch_problem])],

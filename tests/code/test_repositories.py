@@ -1,6 +1,7 @@
 """The warm graph, with real git, real watches and real child processes."""
 
 import asyncio
+import contextlib
 import gc
 import os
 import shutil
@@ -66,6 +67,34 @@ async def test_edits_renames_deletions_and_branch_switches_are_followed(reposito
     await eventually(lambda: repository.graph.files.keys() == {".gitignore", "app/again.py"})
     tree.write({"app/again.py": "def revived(): ...\n"})
     await eventually(lambda: first_file(repositories, tree, "revived()") == "app/again.py")
+
+
+async def test_folders_without_a_listed_file_are_watched_too(repositories, tree, eventually):
+    tree.commit(FILES).write({"app/left/behind/__pycache__/old.pyc": ""})
+    repository = await repositories.ready(tree.root)
+    await eventually(lambda: repository.index.watches == 4)
+    tree.write({"app/left/behind/old.py": ""})
+    await eventually(lambda: "app/left/behind/old.py" in repository.graph.files)
+
+
+async def test_watching_survives_odd_changes(repositories, tree, eventually):
+    repository = await repositories.ready(tree.commit({"a.py": ""}).root)
+    await eventually(lambda: repository.index.watches)
+
+    (tree.root / "a.py").unlink()
+    tree.write({"a.py/b.py": ""})
+    await eventually(lambda: repository.graph.files.keys() == {"a.py/b.py"})
+
+    with contextlib.suppress(OSError):  # macOS refuses a name that is not UTF-8
+        tree.write({os.fsdecode(b"caf\xe9.txt"): ""})
+    tree.write({"c.py": ""})
+    await eventually(lambda: "c.py" in repository.graph.files)
+    assert repository.index.problems == []
+
+    shutil.rmtree(tree.root)
+    await eventually(lambda: not repository.graph.files)
+    tree.commit({"cloned.py": "", ".gitignore": "d.py", "d.py": ""})
+    await eventually(lambda: repository.graph.files.keys() == {"cloned.py", ".gitignore"})
 
 
 async def test_ignored_trees_links_and_pipes_are_neither_watched_nor_read(repositories, tree, eventually):

@@ -71,6 +71,8 @@ async def repository_profile(state: State, ask: Ask) -> Profile:
 
 
 async def _indexed(state: State, ask: Ask) -> Repository:
+    if not Path(ask.path).is_dir():
+        raise UserError(f"{ask.path} is gone, or its name is not UTF-8. Rename it, or name another folder with --path.")
     repository = await state.repositories.ready(ask.path)
     if not repository.settings.max_files:
         raise UserError("indexing is off. Remove `max_files = 0` from [code] in the configuration.")
