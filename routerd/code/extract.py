@@ -81,7 +81,8 @@ def _definitions(found: dict[str, list[Match]]) -> Iterator[Definition]:
         while around and (around[-1][1] <= start or around[-1][:2] == (start, end)):
             around.pop()
         if kind in ("function", "definition"):
-            owner = _type_name(_text(match, "owner")) if "owner" in match else around[-1][2] if around else ""
+            qualifier, _, name = name.rpartition("::")  # C++ defines `Ledger::post` outside its class
+            owner = _type_name(_text(match, "owner") or qualifier) or (around[-1][2] if around else "")
             count = bisect_left(branches, end) - bisect_left(branches, start) if kind == "function" else 0
             yield Definition(name, match["name"][0].start_point[0] + 1, owner, count)
         around.append((start, end, _type_name(name) if kind == "scope" else name))
@@ -143,10 +144,12 @@ def _references(found: dict[str, list[Match]]) -> set[str]:
         for match in found.get(capture, ())
         if "scope" not in match
     }
-    names = {
-        _text(match, "reference")
+    # A variable hides no type, as in Go's `func open(config config)`.
+    hidden = {(match["local"][0].type, _text(match, "local")) for match in found.get("local", ())}
+    used = {
+        (match["reference"][0].type, _text(match, "reference"))
         for match in found.get("reference", ())
         if match["reference"][0].start_byte not in taken
     }
-    names -= {_text(match, "local") for match in found.get("local", ())}
+    names = {name for _, name in used - hidden}
     return names | {f"{_text(match, 'qualifier')}.{_text(match, 'reference')}" for match in found.get("qualifier", ())}

@@ -17,7 +17,7 @@ class Language(Struct, frozen=True):
 # Tests are often most of a Python repository, and parsing their bodies would be most of the time to index it.
 PYTHON_SKIM = (
     r"\n(?P<indent>[ \t]*+)(?:(?:async def|def|class) +(?P<name>\w+)"
-    r"|(?P<import>(?:from [\w.]+ )?import (?:\([^()]*+\)|(?:\\\r?\n|.)*+)))"
+    r"|(?P<import>(?:from [\w.]+ )?import (?:\((?:[^()#]++|#.*+)*+\)|(?:\\\r?\n|.)*+)))"
 )
 LANGUAGES = (
     Language("Python", "py pyi", "python.language", "python", "python", PYTHON_SKIM),
@@ -28,7 +28,8 @@ LANGUAGES = (
     Language("Rust", "rs", "rust.language", "rust", "rust"),
     Language("Java", "java", "java.language", "java", "namespaces"),
     Language("Kotlin", "kt kts", "kotlin.language", "kotlin", "namespaces"),
-    Language("C", "c h", "c.language", "c", "includes"),
+    Language("C", "c", "c.language", "c", "includes"),
+    Language("C", "h", "cpp.language", "c cpp", "includes"),  # as often C++, whose grammar reads both
     Language("C++", "cc cpp cxx hh hpp hxx", "cpp.language", "c cpp", "includes"),
     Language("C#", "cs", "c_sharp.language", "c_sharp", "namespaces"),
     Language("Ruby", "rb rake", "ruby.language", "ruby", "includes"),

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 _TEST = re.compile(
-    r"(?:^|/)(?:tests|specs?|__tests__|__mocks__|testdata|e2e|\w+[_.][Tt]ests|Tests)/"
+    r"(?:^|/)(?:tests|specs?|__tests__|__mocks__|testdata|e2e|\w+[_.]tests|[\w.]*Tests|src/\w+Test)/"
     r"|(?:^|(?:^|/)src/|(?:^|/)(?:packages|apps|crates|libs)/[^/]+/)test/"  # elsewhere `test` may be shipped code
     r"|(?:^|/)(?:test_[^/]*|tests?|conftest)\.\w+$"
-    r"|(?:[_.-](?:tests?|spec)|[a-z0-9](?:Tests?|Spec))\.\w+$"
+    r"|(?:[_.-](?:tests?|unittest|spec)|[a-z0-9](?:Tests?|Spec))\.\w+$"
 )
 ENTRY_STEMS = frozenset({"__init__", "index", "mod", "lib", "main"})  # files that go by their folder's name
 _PROSE = frozenset({"md", "mdx", "mdc", "rst", "txt", "adoc", "po", "mo", "css", "scss", "svg", "png", "jpg", "gif"})

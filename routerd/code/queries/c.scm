@@ -1,6 +1,6 @@
-(function_definition declarator: (function_declarator declarator: (identifier) @name)) @function
-(function_definition
-  declarator: (pointer_declarator declarator: (function_declarator declarator: (identifier) @name))) @function
+(function_definition declarator: (function_declarator declarator: (_) @name)) @function
+(function_definition declarator: (_ (function_declarator declarator: (_) @name))) @function
+(function_definition declarator: (_ (pointer_declarator (function_declarator declarator: (_) @name)))) @function
 (struct_specifier name: (type_identifier) @name body: (_)) @definition
 (enum_specifier name: (type_identifier) @name body: (_)) @definition
 (type_definition declarator: (type_identifier) @name) @definition

@@ -2,6 +2,7 @@
 (file_scoped_namespace_declaration name: (_) @package)
 
 (method_declaration name: (_) @name) @function
+(constructor_declaration name: (_) @name) @function
 (class_declaration name: (_) @name) @definition
 (interface_declaration name: (_) @name) @definition
 (struct_declaration name: (_) @name) @definition
