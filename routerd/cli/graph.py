@@ -20,7 +20,9 @@ def command(subject: str, rebuild: bool, path: Path, as_json: bool) -> None:
 
     Waits for the index. A file may be given by the end of its path, and a method as Class.method.
 
-    Example: routerctl graph app/payments/ledger.py
+    \b
+    Example:
+      routerctl graph app/payments/ledger.py
     """
     answer = ask_indexed("/code/detail" if subject else "/code/summary", path, subject, rebuild)
     if as_json:
@@ -65,7 +67,8 @@ def _show_detail(detail: Any) -> None:
     output.say(f"{detail['symbol']} in {detail['path']}" if detail["symbol"] else detail["path"], bold=True)
     output.fields(
         [
-            ("Language", f"{detail['language']}, {detail['lines']:,} lines" if detail["language"] else "not parsed"),
+            ("Language", detail["language"] or "not parsed"),
+            *([("Lines", f"{detail['lines']:,}")] if detail["language"] else []),
             ("Risk", f"{detail['risk']:.2f}  {detail['reason']}".rstrip()),
             ("Recent commits", detail["commits"]),
         ]

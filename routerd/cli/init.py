@@ -47,7 +47,9 @@ def command(path: Path, dry_run: bool, force: bool) -> None:
 
     routerd works without one. Nothing else in the repository is changed.
 
-    Example: routerctl init --dry-run
+    \b
+    Example:
+      routerctl init --dry-run
     """
     from routerd import files
     from routerd.code.settings import read_project

@@ -10,11 +10,13 @@ from routerd.cli.graph import ask_indexed
 @options.path
 @options.as_json
 def command(path: Path, as_json: bool) -> None:
-    """Show a repository's languages, frameworks and size, and a default model that suits it.
+    """Show a repository's languages, frameworks and size, and suggest a default model.
 
     Claude Code's default model is routerd's ceiling, so the suggestion is for the hardest turns. Nothing is changed.
 
-    Example: routerctl profile --path ~/src/shop
+    \b
+    Example:
+      routerctl profile --path ~/src/shop
     """
     profile = ask_indexed("/code/profile", path)
     if as_json:

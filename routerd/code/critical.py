@@ -23,7 +23,8 @@ PROMPT_TERMS = {
     "rbac, csrf, 2fa, mfa, access control, password reset, password hashing, session cookie, refresh token, login flow",
     "payments": "payment, billing, invoice, payout, refund, chargeback, stripe, paypal, credit card",
     "migrations": "database migration, db migration, schema migration, data migration, schema change, alembic, "
-    "drop table, alter table, drop column, backfill",
+    "add a migration, write a migration, create a migration, migration file, drop table, alter table, drop column, "
+    "backfill",
     "infrastructure": "terraform, kubernetes, k8s, helm chart, cloudformation, iam, production database, prod db, "
     "prod database, production data, to production, to prod",
     "secrets": "secret key, private key, signing key, api key, credential, secrets, encryption, key rotation",

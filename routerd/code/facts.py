@@ -15,11 +15,12 @@ CERTAINTY = {
     "named": 1.0,
     "stack trace": 0.9,
     "symbol": 1.0,
-    "folder": 0.9,
+    "folder": 0.6,
     "recent": 0.85,
     "one of that name": 0.5,
     "words": 0.65,
 }
+ANY_IN_FOLDER = 0.9  # where a named folder is critical throughout, it does not matter which file is meant
 SURE = 0.7  # below this, a critical file adds risk, but does not make the work critical
 PLAUSIBLE = 0.4  # below this, the best file does not even say where the work is
 WORTH_SAYING = 0.15  # the risk from which a guess is given as a reason
@@ -35,9 +36,11 @@ def code_facts(
         likely = [(_certainty(each, found[0]), each) for each in found if _is_likely(each, found[0])]
         certainty, worst = max(likely, key=lambda pair: pair[0] * risks.of(pair[1].path, pair[1].symbol).value)
         measured = risks.of(worst.path, worst.symbol)
+        verb = "touches" if certainty >= SURE else "may touch"
+        if worst.why == "folder" and all(risks.of(each.path).critical for each in found if each.why == "folder"):
+            certainty = ANY_IN_FOLDER
         risk, is_critical = certainty * measured.value, measured.critical and certainty >= SURE
         if certainty >= SURE or risk >= WORTH_SAYING:
-            verb = "touches" if certainty >= SURE else "may touch"
             reasons.append(f"{verb} {worst.path}: {measured.reason}".removesuffix(": "))
         area = folder_of(found[0].path) if _certainty(found[0], found[0]) >= PLAUSIBLE else ""
     words = spaced(mentions.text)

@@ -56,7 +56,7 @@ def locate(graph: Graph, mentions: Mentions, subfolder: str, recent: Sequence[st
         path: score * (1 if is_source(graph.files[path]) else NOT_SOURCE)
         for path, score in _added(by_symbol, by_module, _by_words(graph, mentions)).items()
     }
-    named, namesakes = _by_path(graph, mentions.paths, NAMED, subfolder, recent)
+    named, namesakes = _by_path(graph, _whole_paths(graph, mentions.paths, subfolder), NAMED, subfolder, recent)
     evidence = {
         "named": named,
         "stack trace": _added(*_by_path(graph, mentions.frames, FRAME, subfolder, recent)),
@@ -103,6 +103,13 @@ def _added(*parts: Scores) -> Scores:
         for path, score in scores.items():
             totals[path] += score
     return totals
+
+
+def _whole_paths(graph: Graph, weights: Scores, subfolder: str) -> Scores:
+    """Words in quotes are one path if a file has such a name. Otherwise they are several, as in a command."""
+    spaced = [each for each in weights if " " in each and " " in "".join(files_meant(graph, each, subfolder))]
+    parts = {part for written in spaced for part in written.split()}
+    return {each: weights[each] for each in weights if each in spaced or not (" " in each or each in parts)}
 
 
 def _by_path(

@@ -36,14 +36,23 @@ SHORT = 15
 SESSION_WORDS = frozenset(
     stem
     for word in """add ahead branch bug build change check checkout clean code comment commit continue diff error
-    everything explain fail file fine fix function get git go good great help implement issue keep line list look main
-    make master merge method module need new next nice off ok okay one plan pr proceed project pull push put rebase
-    refactor remove rename repo retry revert review right run see set show start status step stop summarize sure tell
-    test thank thing think time try typo undo update wait want work write wrong yes""".split()  # noqa: SIM905
+    everything explain fail file fine fix function get git go good great help implement issue keep lets line list look
+    main make master merge method module need new next nice off ok okay one option plan pr proceed project pull push put
+    rebase refactor remove rename repo retry revert review right run see set show start status step stop summarize sure
+    tell test thank thing think time try typo undo update wait want work write wrong yes""".split()  # noqa: SIM905
     for stem in stems(word)
 )
 
-_TOKEN = re.compile(r"(`?)(@?(?<![\w~./\\\[\]:$+-])[\w~./\\\[\]:$+-]*[\w/\]])(\(?)")
+_LETTER = r"[\w~./\\\[\]:$+-]"
+_ODD_FOLDER = r"(?<=/)(?:@|\([\w.-]+\)(?=/))"  # `packages/@scope/` and Next.js's `app/(shop)/`
+_TOKEN = re.compile(rf"(`?)(@?(?<!{_LETTER}){_LETTER}*(?:{_ODD_FOLDER}{_LETTER}*)*[\w/\]])(\(?)")
+# A path with spaces, in quotes as Claude Code completes it, or escaped as a terminal drops it.
+_SPACED = re.compile(r"""(["'`])(?=\S* )([^"'`\n]{1,300}\.\w+)\1|(?<!\S)@?((?:[^\s\\]++\\ )++\S*\.\w+)""")
+_CJK = "[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
+_UNSPACED = re.compile(f"(?<={_CJK})(?=[A-Za-z@])|(?<=[A-Za-z0-9])(?={_CJK})")
+_COMMAND = re.compile(r"\A/[\w:-]+(?!\S)")
+# "Create a README" is not about a function called Create; "Paginator is slow" is about a class.
+_OPENER = re.compile(r"(?:^|[.!?] )([A-Z][a-z]+) (?!(?:is|was|has|does|did|should|can|fails|returns)(?:n?['’]t)?\b)")
 _DOTTED = re.compile(r"[^\W\d]\w*(?:(?:\.|::)[^\W\d]\w*)*")
 _FILE = re.compile(r"/|\w\.[A-Za-z]\w{0,9}$|^\.\w|^[A-Z][a-z]+file$|^[A-Z]{5,}$")
 _POSITION = re.compile(r"(?<=\w):.*")  # `:12:4`, or pytest's `::test_name`
@@ -65,8 +74,10 @@ _VERB = r"(?:touch|chang|modif|edit|alter|mess|go(?:ing)? near|worr)\w*"
 _EXCLUDED = re.compile(
     r"\b(?=[adeklmnsuw])"  # a quick first test: the letters that the phrases start with
     rf"(?:(?:(?:do not|don['’]?t|never|without|no need to|avoid|must not|mustn['’]t) {_VERB}|no changes? (?:to|in)"
-    rf"|(?:stay|keep) (?:away from|out of)|except (?:for|in)|nothing to do with|unrelated to) {_CLAUSE}"
-    r"|(?:leave|keep) (?:\S+ ){1,6}?(?:alone|untouched|unchanged|as is|as it is)\b)",
+    rf"|(?:stay|keep) (?:away from|out of)|except (?:for|in)|nothing to do with|(?:un|not )related to) {_CLAUSE}"
+    r"|not \w+[ -]related\b"
+    r"|(?:leave (?:\S+(?<![.;!?]) ){1,6}?|keep (?:\S+(?<![,.;!?]) ){1,6}?)"
+    r"(?:alone|untouched|unchanged|as is|as it is)\b)",
     re.IGNORECASE,
 )
 
@@ -82,7 +93,8 @@ class Mentions(Struct, frozen=True):
 
 def read_mentions(prompt: str) -> Mentions:
     text = prompt if len(prompt) <= HEAD + TAIL else f"{prompt[:HEAD]}\n{prompt[-TAIL:]}"
-    text = _EXCLUDED.sub(" ", text.replace("\r\n", "\n").strip("\ufeff \t\n"))
+    text = _COMMAND.sub("", text.replace("\r\n", "\n").strip("\ufeff \t\n"))
+    text = _EXCLUDED.sub(" ", text if text.isascii() else _UNSPACED.sub(" ", text)).strip()
     innermost_first = _PYTHON_FRAME.findall(text)[::-1] or _OTHER_FRAME.findall(text)
     frames = list(dict.fromkeys(path.replace("\\", "/") for path in innermost_first))[:MAX_PATHS]
     body = _OTHER_FRAME.sub("", _PYTHON_FRAME.sub("", text)) if frames else text
@@ -91,6 +103,9 @@ def read_mentions(prompt: str) -> Mentions:
     closing = body.rpartition("\n")[2][-MAX_TOKEN:]  # the request, if a paste comes first
 
     paths: dict[str, float] = dict.fromkeys(_FILE_CALLED.findall(first_line), IN_PASSING_PATH)
+    for _, quoted, escaped in _SPACED.findall(f"{first_line}\n{closing}"):
+        paths[quoted or escaped.replace("\\ ", " ")] = 1
+    openers = set(_OPENER.findall(first_line))
     names = {before or after: QUOTED for before, after in _CALLED.findall(first_line)}
     modules: dict[str, list[str]] = {}
     counts: dict[str, int] = {}
@@ -110,8 +125,9 @@ def read_mentions(prompt: str) -> Mentions:
             parts = dotted.replace("::", ".").split(".")[:MAX_PARTS]
             if len(parts) > 1:
                 modules[dotted] = parts
-            for name in (*parts, *map(".".join, pairwise(parts))) if "/" not in path else ():
-                weight = QUOTED if tick or (bracket and dotted.endswith(name)) else _shape(name, len(parts) > 1)
+            for name in (*parts, *map(".".join, pairwise(parts))) if "/" not in written + path else ():
+                marked = tick or (bracket and dotted.endswith(name))
+                weight = QUOTED if marked else _shape(name, len(parts) > 1, name in openers)
                 names[name] = max(names.get(name, 0), weight * emphasis)
             for stem in (stem for part in parts for stem in stems(part) if stem not in STOP_WORDS):
                 counts[stem] = counts.get(stem, 0) + count
@@ -134,9 +150,9 @@ def is_shaped(name: str) -> bool:
     return _SHAPED.search(name) is not None
 
 
-def _shape(name: str, dotted: bool) -> float:
+def _shape(name: str, dotted: bool, opens_sentence: bool) -> float:
     if is_shaped(name):
         return SHAPED
-    if not dotted and SESSION_WORDS.issuperset(stems(name)):
+    if len(name) == 1 or (not dotted and SESSION_WORDS.issuperset(stems(name))):
         return 0
-    return CAPITALISED if dotted or name[0].isupper() else PLAIN
+    return CAPITALISED if dotted or (name[0].isupper() and not opens_sentence) else PLAIN

@@ -10,6 +10,7 @@ from routerd.code.facts import code_facts
 from routerd.code.locate import locate
 from routerd.code.mentions import read_mentions
 from routerd.code.notes import Note
+from routerd.code.paths import is_test
 from routerd.code.risk import Risks
 from routerd.code.settings import CodeSettings, Weights
 
@@ -24,6 +25,12 @@ SHOP = {
     "web/src/index.ts": "export function start() {}\n",
     "admin/src/index.ts": "export function start() {}\n",
     "web/pages/[id].tsx": "export {}\n",
+    "web/app/(shop)/page.tsx": "",
+    "web/@theme/page.tsx": "",
+    "old notes/first plan.txt": "",
+    "plan.txt": "",
+    "cli/auth.go": "package cli\n\nfunc Create() {}\n\nvar e, g int\n",
+    "cli/colours.go": "package cli\n",
     "tests/test_paging.py": "def test_last_page(): ...\n",
     "tests/test_commands.py": "def test_it():\n    call_command('reindex')\n",
     "README.md": "Shop\n",
@@ -59,7 +66,15 @@ def ask(graph):
         ("restyle web/pages/[id].tsx", "web/pages/[id].tsx", "named"),
         ("tests/test_paging.py::test_last_page fails", "tests/test_paging.py", "named"),
         ("see [app/paging.py](x) again", "app/paging.py", "named"),
+        ("restyle web/app/(shop)/page.tsx", "web/app/(shop)/page.tsx", "named"),
+        ("restyle @web/@theme/page.tsx", "web/@theme/page.tsx", "named"),
+        ('shorten @"old notes/first plan.txt"', "old notes/first plan.txt", "named"),
+        ("shorten /home/me/shop/old\\ notes/first\\ plan.txt please", "old notes/first plan.txt", "named"),
+        ("why does `cat docs/README.md` fail?", "docs/README.md", "named"),
+        ("修复paging.py的问题", "app/paging.py", "named"),
+        ("/login app/paging.py", "app/paging.py", "named"),
         ("update the README", "README.md", "named"),
+        ("Journal is slow", LEDGER, "symbol"),
         ("Fix the off-by-one in paginate()", "app/paging.py", "symbol"),
         ("fix the off-by-one in paginate", "app/paging.py", "symbol"),
         ("speed up the deliver function", "app/mail/sender.py", "symbol"),
@@ -87,7 +102,9 @@ def test_the_file_is_found(ask, prompt, path, why):
         assert (ask(text).files[0].path, ask(text).files[0].why) == (path, why)
 
 
-@pytest.mark.parametrize("prompt", ["thanks, commit it and push", "git checkout trunk and pull", "yes", "", "继续"])
+@pytest.mark.parametrize(
+    "prompt", ["thanks, commit it and push", "git checkout trunk and pull", "yes", "", "继续", "/login"]
+)
 def test_session_talk_is_about_no_file(ask, prompt):
     facts = ask(prompt)
     assert (facts.files, facts.risk, facts.critical) == ((), 0, False)
@@ -123,6 +140,8 @@ def test_the_reason_names_the_facts(ask):
         "Fix the README without changing app/auth/login.py or billing.",
         "leave the payments code alone and fix the README",
         "Don’t modify sign_in() but fix the README",
+        "fix the README (not auth related)",
+        "leave auth, billing and payments alone; fix the README",
     ],
 )
 def test_what_is_to_be_left_alone_is_not_the_work(ask, prompt):
@@ -130,8 +149,32 @@ def test_what_is_to_be_left_alone_is_not_the_work(ask, prompt):
     assert (facts.files[0].path, facts.critical, facts.risk) == ("README.md", False, 0)
 
 
-def test_other_negations_are_still_the_work(ask):
-    assert ask("don't let refunds go negative").critical
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "don't let refunds go negative",
+        "keep refunds positive, and leave the README alone",
+        "add a migration that drops a column",
+        "tidy up app/auth/",
+        "Create() leaks a handle",
+    ],
+)
+def test_critical_work(ask, prompt):
+    assert ask(prompt).critical
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    ["Create a logo", "use a map, e.g. a sorted one", "open http://localhost:3000/Create", "add logging in cli/"],
+)
+def test_a_critical_file_that_is_only_a_guess_does_not_make_the_work_critical(ask, prompt):
+    assert not ask(prompt).critical
+    assert not ask(prompt).reason.startswith("touches")
+
+
+@pytest.mark.parametrize("path", ["ui/a_unittest.cc", "app/src/androidTest/A.kt", "Shop.UnitTests/Fakes.cs"])
+def test_tests_are_known_by_each_languages_custom(path):
+    assert is_test(path)
 
 
 def test_complexity_is_that_of_the_function_named(ask):
