@@ -20,6 +20,7 @@ class Client(Struct):
     available_models: tuple[str, ...] | None = None
     max_effort: str | None = None
     effort_variable: str | None = None
+    subagent_model: str | None = None
     aliases: dict[str, str] = {}
     gateway: bool = False
 
@@ -161,6 +162,7 @@ class Refused(Event):
     turn: str
     model: str
     fallback_answered: bool
+    outage: bool = False  # the fallback met errors too
 
 
 class Tool(Event):
@@ -195,13 +197,14 @@ Note = Start | Prompt | Model | Effort | Skill | Agent | Turn | Answered | Refus
 
 class Batch(Struct):
     client: Client
-    notes: list[Note] = []
+    notes: list[object] = []  # each a Note, read apart so that a bad one does not hold up the rest
     question: Question | None = None
 
 
 class Reply(Struct, omit_defaults=True):
     launch: str = ""  # repeated, so that the mod can tell a reply from garbage
     say: list[str] = []
+    marks: bool = False  # a prompt with no tag may be rewritten too, so each must be a question
     route: Route | None = None
     fallback: Route | None = None  # to use if the API refuses `route`
     consult: Consultation | None = None

@@ -16,6 +16,7 @@ from routerd.routing.route import EFFORTS, Pin, Route
 MAX_SUBAGENTS = 200  # remembered for each session
 LATE_SECONDS = 0.4  # the mod has stopped waiting by then
 CHOSEN_BY_USER = ("command", "picker", "sdk")
+UNSET = (None, "", "default", "inherit")  # what a flag or a variable holds when it chooses nothing
 
 
 class Mod:
@@ -36,7 +37,7 @@ class Mod:
             gateway=client.gateway,
         )
         arguments = flags.of_process(client.pid)
-        given = [flag for flag in ("--model", "--effort") if flags.value(arguments, flag)]
+        given = [flag for flag in ("--model", "--effort") if flags.value(arguments, flag) not in UNSET]
         if "--model" in given:
             steering.set_pin(conversation, Pin(source=" and ".join(given)))
         elif given:
@@ -126,7 +127,7 @@ class Mod:
         if event.origin in events.USER_ORIGINS and not (isinstance(event, events.Prompt) and event.slash):
             tagged = steering.read_tags(self.turns, text)
             message = steering.obey_tags(self.turns, tagged)
-            if tagged.alone and isinstance(event, events.Prompt):
+            if tagged.alone and isinstance(event, events.Prompt) and not event.has_image:
                 return Reply(drop=message)
             self.turns.say.extend([message] if message else [])
             self.queued.noroute |= tagged.noroute
@@ -153,10 +154,9 @@ class Mod:
 
     def _spawned(self, event: events.Agent) -> None:
         conversation = self.conversation
-        named = event.named or (
-            event.provider != agents.BUILT_IN
-            and agents.names_route(event.kind, Path(conversation.cwd), flags.of_process(self.client.pid))
-        )
+        named = event.named or self.client.subagent_model not in UNSET
+        if not named and event.provider != agents.BUILT_IN:
+            named = agents.names_route(event.kind, Path(conversation.cwd), flags.of_process(self.client.pid))
         conversation.subagents[event.agent] = Subagent(event.kind, event.parent, event.fork, named, event.pin)
         if len(conversation.subagents) > MAX_SUBAGENTS:
             del conversation.subagents[next(iter(conversation.subagents))]
@@ -196,7 +196,7 @@ class Mod:
 
     def _refused(self, event: events.Refused) -> None:
         sessions = self.turns.state.sessions
-        if event.fallback_answered:  # otherwise the fault was not the model's
+        if event.fallback_answered and not event.outage:  # otherwise the fault was not the model's
             sessions.account = sessions.account.refused(event.model, event.at)
         if turn := self.conversation.turn(event.turn):
             turn.route, turn.decision = turn.default, replace(turn.decision, basis="untouched")

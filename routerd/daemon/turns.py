@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from routerd.code.root import find_root, head_commit
 from routerd.daemon.conversation import Conversation, LiveTurn
 from routerd.daemon.state import State
+from routerd.ledger.costs import short_route
 from routerd.ledger.records import Evidence, Overhead, Request, TurnEnded, TurnStarted
 from routerd.ledger.repository import repository_of
 from routerd.ledger.signs import EDIT_TOOLS, is_real_failure
@@ -184,9 +185,7 @@ class Turns:
         return Route(model.id, route.effort) if model and not model.provider else route
 
     def short(self, route: Route) -> Route:
-        """By its alias, where the alias means this very model."""
-        model = self.catalog.find(route.model)
-        return Route(model.name, route.effort) if model and self.catalog.find(model.name) is model else route
+        return short_route(self.catalog, route)
 
     def stronger(self, one: Route, other: Route) -> bool:
         first, second = self.catalog.strength(one), self.catalog.strength(other)

@@ -53,6 +53,17 @@ def test_a_note_that_is_sent_twice_counts_once(daemon):
     assert daemon.json("routerctl", "stats")["tokens"]["output"] == 50
 
 
+def test_a_note_of_an_unknown_shape_holds_up_nothing_behind_it(daemon):
+    client = Client(daemon)
+    client.notes = [client.event("tool", name="Bash", command=7), client.event("from a newer mod")]
+    assert client.turn(CHORE)["model"] == "haiku"
+
+
+def test_a_tag_beside_an_image_does_not_drop_the_image(daemon):
+    reply = Client(daemon).ask("prompt", text="#!opus", origin="sdk", has_image=True)
+    assert (reply.get("drop"), reply["say"]) == (None, ["Pinned to opus until #!clear."])
+
+
 def test_a_question_that_waited_through_a_sleep_is_not_answered(daemon):
     client = Client(daemon)
     assert "route" not in client.ask("turn", **client.opening(CHORE), at=time.time() - 3600)

@@ -49,8 +49,8 @@ def test_a_flag_is_a_pin(user, api, flags, route):
     assert api.routes == [route, route]
 
 
-def test_a_flag_in_the_prompt_is_text(user, api):
-    user.claude("commit the change to the --model flag and push")
+def test_a_flag_in_the_prompt_is_text_and_the_default_model_is_no_pin(user, api):
+    user.claude("commit the change to the --model flag and push", "--model", "default")
     assert models(api.requests) == ["haiku"]
 
 
@@ -87,6 +87,7 @@ def test_an_agent_inherits_a_pin_unless_its_prompt_has_a_tag(user, api):
         ("model: opus\n", {}, "opus"),
         ("model: sonnet\n", {}, "sonnet"),
         ("", {"model": "opus"}, "opus"),
+        ("", {"effort": "max"}, "opus"),
     ],
 )
 def test_a_model_named_by_an_agents_definition_or_caller_is_obeyed(user, api, frontmatter, call, model):
@@ -96,6 +97,12 @@ def test_a_model_named_by_an_agents_definition_or_caller_is_obeyed(user, api, fr
     api.script = delegating(kind="finder", **call)
     user.claude(HARD)
     assert models(seen for seen in api.requests if seen.agent) == [model]
+
+
+def test_the_subagent_variable_is_obeyed_even_where_it_names_the_sessions_own_model(user, api):
+    api.script = delegating()
+    user.claude(HARD, env={"CLAUDE_CODE_SUBAGENT_MODEL": "opus"})
+    assert models(api.requests) == ["opus"] * 3
 
 
 def test_a_fork_follows_the_route_that_holds_its_context(user, api):

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.api import Reply
-from tests.support.dialogue import CHORE, HARD, LARGE_WARM, lines_shown, models
+from tests.support.dialogue import CHORE, HARD, LARGE_WARM, SEARCH, lines_shown, models
+from tests.support.machine import until
 
 
 def test_a_chore_runs_on_haiku_and_hard_design_on_opus(user, api):
@@ -89,6 +90,32 @@ def test_an_outage_sets_no_model_aside(user, api):
     api.script = lambda seen: None
     user.claude(CHORE)
     assert models(api.requests)[-1] == "haiku"
+
+
+def test_a_passing_outage_sets_no_model_aside(user, api):
+    api.script = lambda seen: Reply(status=500) if len(api.requests) <= 3 else None
+    user.claude(CHORE, env={"CLAUDE_CODE_MAX_RETRIES": "10"})
+    user.claude(CHORE)
+    assert models(api.requests) == ["haiku", "haiku", "opus", "opus", "haiku"]
+
+
+def test_one_agents_errors_do_not_move_another(user, api):
+    """The search is answered only after the other agent has failed twice."""
+    call = {"description": "Help", "subagent_type": "general-purpose", "run_in_background": False}
+    failures = []
+
+    def script(seen):
+        if not seen.agent:
+            return None if seen.step else Reply(tools=[("Agent", call | {"prompt": each}) for each in (HARD, SEARCH)])
+        if seen.prompt == SEARCH:
+            until(lambda: len(failures) > 2)
+            return None
+        failures.append(seen)
+        return Reply(status=429) if len(failures) <= 2 else None
+
+    api.script = script
+    user.claude(HARD, env={"CLAUDE_CODE_MAX_RETRIES": "10"})
+    assert models(seen for seen in api.requests if seen.prompt == SEARCH) == ["haiku"]
 
 
 def test_a_model_outside_the_users_policy_is_not_chosen(machine, api):

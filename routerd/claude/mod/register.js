@@ -10,9 +10,12 @@ const OUTBOX_LIMIT = 500
 const TEXT_LIMIT = 16_000
 const REFUSAL_MS = 50 // a refusal's stream ends at once; one that goes on is an answer or a retry
 const MAX_API_ERRORS = 2 // one may be a blip, and falling back rewrites the cache
+const MAY_STEER = /#!|!noroute/i
 
 const client = { launch: crypto.randomUUID() }
 const turns = new Map() // by turn id: its text, and the daemon's latest reply
+const apiErrors = new Map() // by agent id, in the request under way
+const effortsNamed = new Set() // the ids of Agent calls that name an effort
 let outbox = []
 let serial = 0
 let session = ''
@@ -21,7 +24,7 @@ let silent = false // the daemon has failed, so nothing more waits for it until 
 let told = false
 let wokenAt = 0
 let off = false // `routerctl run` and `chat --once` have chosen the route, and record the turn themselves
-let apiErrors = 0
+let marks = true // whether the daemon may rewrite a prompt that has no tag
 
 const clip = (text = '', limit = TEXT_LIMIT) =>
   text.length > limit ? `${text.slice(0, limit / 2)}\n${text.slice(-limit / 2)}` : text
@@ -43,6 +46,7 @@ async function send($, question) {
     outbox = outbox.filter(each => !notes.includes(each))
     silent = false
     wokenAt = 0
+    marks = Boolean(reply.marks)
     for (const line of reply.say ?? []) $.ui.log(line)
     return reply
   } catch {
@@ -67,10 +71,11 @@ async function flush($) {
 
 // Settings can hold keys, so only these few leave the client.
 async function describeClient($) {
-  const [variables, settings, level, haiku, sonnet, opus, gateway, disabled] = await Promise.all([
+  const [variables, settings, level, subagent, haiku, sonnet, opus, gateway, disabled] = await Promise.all([
     $.process.hookEnv(),
     $.settings.read(),
     $.env.get('CLAUDE_CODE_EFFORT_LEVEL'),
+    $.env.get('CLAUDE_CODE_SUBAGENT_MODEL'),
     $.env.get('ANTHROPIC_DEFAULT_HAIKU_MODEL'),
     $.env.get('ANTHROPIC_DEFAULT_SONNET_MODEL'),
     $.env.get('ANTHROPIC_DEFAULT_OPUS_MODEL'),
@@ -84,7 +89,8 @@ async function describeClient($) {
     pid: Number(variables.CLAUDE_PID),
     available_models: settings.availableModels,
     max_effort: settings.maxEffortLevel,
-    effort_variable: level,
+    effort_variable: level?.toLowerCase(),
+    subagent_model: subagent,
     aliases: { haiku, sonnet, opus },
     gateway: Boolean(gateway),
   })
@@ -131,16 +137,15 @@ function routed(e, route) {
 
 // Relays a response, or returns null, having shown nothing, if the API would not give one. Forwarding a
 // refusal would start the client's own fallback to an older model (2.1.358).
-async function* unlessRefused($, stream, signal) {
-  const errorsBefore = apiErrors
+async function* unlessRefused($, stream, agent, signal) {
   let item = await stream.next()
   while (!item.done && item.value.kind === 'engine') {
     // A rate limit or an overload is retried inside the stream for minutes, and looking ahead would start a retry.
-    const following = apiErrors === errorsBefore ? stream.next() : null
+    const following = apiErrors.has(agent) ? null : stream.next()
     const soon = following && (await Promise.race([following, $.clock.sleep(REFUSAL_MS)]))
     if (soon?.done && !soon.value.stopReason && !signal.aborted) return null
     yield item.value
-    if (!following && apiErrors - errorsBefore >= MAX_API_ERRORS) {
+    if (!following && apiErrors.get(agent) >= MAX_API_ERRORS) {
       await stream.return()
       return null
     }
@@ -179,12 +184,12 @@ export function register(on) {
 
   on('command.run', { command: 'route' }, async ($, e) => {
     const reply = await send($, stamp('command', { args: e.args, cwd: await $.session.cwd() }))
-    const text = reply?.text ?? 'Routing is off: the daemon did not answer. Try again, or see `routerctl doctor`.'
-    return { text, isTextDisplayOnly: true }
+    const why = off ? 'ROUTERD_OFF is set, as by `chat --once`' : 'the daemon did not answer. See `routerctl doctor`'
+    return { text: reply?.text ?? `Routing is off: ${why}.`, isTextDisplayOnly: true }
   })
 
   on('command.run', async ($, e, next) => {
-    const tagged = /#!|!noroute/i.test(e.args) && (await ask($, 'arguments', { text: e.args, origin: e.origin.kind }))
+    const tagged = MAY_STEER.test(e.args) && (await ask($, 'arguments', { text: e.args, origin: e.origin.kind }))
     const result = await next({ ...e, args: tagged?.text ?? e.args })
     if (e.command === 'effort') {
       note('effort', { args: e.args })
@@ -212,7 +217,7 @@ export function register(on) {
   on('prompt.submit', async ($, e, next) => {
     if (!e.turnId) silent = false
     const fields = { origin: e.origin.kind, slash: Boolean(e.command), waits: e.wait, has_image: Boolean(e.attachments) }
-    const reply = await ask($, 'prompt', { ...fields, text: e.text })
+    const reply = marks || MAY_STEER.test(e.text) ? await ask($, 'prompt', { ...fields, text: e.text }) : null
     if (!reply) note('prompt', { ...fields, text: clip(e.text) })
     if (reply?.context) return next({ ...e, context: [...(e.context ?? []), reply.context] })
     if (!reply?.drop) return next({ ...e, text: reply?.text ?? e.text })
@@ -233,7 +238,7 @@ export function register(on) {
         kind: e.subagentType,
         provider: e.provider.plugin,
         fork: e.fork,
-        named: Boolean(e.model) || result.model !== e.parentModel,
+        named: Boolean(e.model) || effortsNamed.has(e.tool_use_id) || result.model !== e.parentModel,
         pin: reply?.pin,
       })
     }
@@ -241,7 +246,7 @@ export function register(on) {
   })
 
   // The plugin's own agents serve hook mode alone.
-  on('agent.offer', ($, e, next) => (e.agent.startsWith('routerd:') && !e.agentId ? { isOffered: false } : next(e)))
+  on('agent.offer', { agent: /^routerd:/ }, ($, e, next) => (e.agentId ? next(e) : { isOffered: false }))
 
   // Several models share the work on a commit, and the client would credit the session's own for all of it.
   on('attribution.text', { kind: 'commit' }, async ($, e, next) => {
@@ -265,25 +270,29 @@ export function register(on) {
 
     let request = routed(e, turn.reply?.route)
     const fallback = turn.reply?.fallback
-    let result = yield* fallback ? unlessRefused($, next(request), next.signal) : next(request)
+    let result = yield* fallback ? unlessRefused($, next(request), e.agentId, next.signal) : next(request)
+    apiErrors.delete(e.agentId)
     if (!result) {
       const refused = request.model
       request = routed(e, fallback)
       turn.reply = { route: fallback }
       result = yield* next(request)
-      note('refused', { ...about, model: refused, fallback_answered: Boolean(result.stopReason) })
+      const outage = apiErrors.delete(e.agentId)
+      note('refused', { ...about, model: refused, fallback_answered: Boolean(result.stopReason), outage })
     }
     if (result.usage) note('answered', { ...about, index: e.index, effort: own(request).effort, tokens: result.usage })
     return result
   })
 
   on('session.append', { door: 'notice' }, ($, e, next) => {
-    if (e.message.name === 'api_error') apiErrors++
+    if (e.message.name === 'api_error') apiErrors.set(e.agentId, (apiErrors.get(e.agentId) ?? 0) + 1)
     return next(e)
   })
 
   on('tool.call', async ($, e, next) => {
+    if (e.tool === 'Agent' && e.effort) effortsNamed.add(e.tool_use_id) // agent.spawn is not told
     const result = await next(e)
+    effortsNamed.delete(e.tool_use_id)
     note('tool', {
       agent: e.agentId,
       name: e.tool,

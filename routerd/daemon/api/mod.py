@@ -2,6 +2,7 @@
 
 import logging
 
+import msgspec
 from aiohttp import web
 
 from routerd.claude import events
@@ -27,14 +28,15 @@ async def mod(state: State, batch: Batch) -> Reply:
             session.meet()
         return session
 
-    for note in batch.notes:
+    for fields in batch.notes:
         try:
+            note: events.Note = msgspec.convert(fields, events.Note)
             session = session_of(note)
             if note.n > session.conversation.serial:
                 session.conversation.serial = note.n
                 session.note(note)
         except Exception:  # the mod would send it again for ever, and every question with it
-            log.exception("Skipped a %s note", type(note).__name__)
+            log.exception("Skipped a note")
 
     reply = Reply()
     if question := batch.question:
@@ -43,5 +45,5 @@ async def mod(state: State, batch: Batch) -> Reply:
         reply = session.answer(question)
         if session.conversation.choices != chosen:
             await state.sessions.save()
-    reply.launch, reply.say = batch.client.launch, say
+    reply.launch, reply.say, reply.marks = batch.client.launch, say, state.config.gateway.marker
     return reply
