@@ -67,6 +67,13 @@ def wait(client: subprocess.Popen[bytes]) -> int:
     return 128 - status if status < 0 else status
 
 
+def given_settings(arguments: Sequence[str]) -> dict[str, Any]:
+    """What --settings holds, as JSON or in the file that it names."""
+    given = flags.value(arguments, "--settings") or "{}"
+    text = given if given.lstrip().startswith("{") else settings.read(Path(given).resolve(strict=True))
+    return settings.parse(text, "--settings")
+
+
 def _forward(client: subprocess.Popen[bytes], number: int) -> None:
     # The terminal sends Ctrl-C to both of us, and a second one would make the client quit.
     typed = number == signal.SIGINT and os.isatty(0) and os.tcgetpgrp(0) == os.getpgrp()
@@ -76,9 +83,7 @@ def _forward(client: subprocess.Popen[bytes], number: int) -> None:
 
 def _settings(home: Home, arguments: Sequence[str], variables: Mapping[str, str]) -> dict[str, Any]:
     """The user's own --settings, with our status line and variables."""
-    given = flags.value(arguments, "--settings") or "{}"
-    text = given if given.lstrip().startswith("{") else settings.read(Path(given).resolve(strict=True))
-    chosen = settings.parse(text, "--settings")
+    chosen = given_settings(arguments)
     # A repository's status line is not wrapped: this would run it before the user had trusted the folder.
     line = settings.table(chosen, "statusLine") or settings.table(settings.effective(None), "statusLine")
     command = plugin.status_line(home, plugin.unwrapped(str(line.get("command", ""))))

@@ -47,9 +47,10 @@ def effective(root: Path | None, *, without: Path | None = None) -> dict[str, An
     merged: dict[str, Any] = {}
     for path in paths(root):
         try:
-            merged |= parse(read(path), path) if path != without else {}
+            layer = parse(read(path), path) if path != without else {}
         except (UserError, OSError):
             continue
+        merged |= layer | {key: table(merged, key) | table(layer, key) for key in ("env", "modelSettings")}
     return merged
 
 

@@ -10,7 +10,7 @@ from routerd.code.root import find_root, head_commit
 from routerd.daemon.conversation import Conversation, LiveTurn
 from routerd.daemon.state import State
 from routerd.ledger.costs import short_route
-from routerd.ledger.records import Evidence, Overhead, Request, TurnEnded, TurnStarted
+from routerd.ledger.records import SMALLEST_OVERHEAD_USD, Evidence, Overhead, Request, TurnEnded, TurnStarted
 from routerd.ledger.repository import repository_of
 from routerd.ledger.signs import EDIT_TOOLS, is_real_failure
 from routerd.routing.assessment import Assessment
@@ -23,7 +23,6 @@ from routerd.routing.watch import Progress
 
 RECENT_FILES = 12
 MAX_FILES_EDITED = 200
-SMALLEST_OVERHEAD_USD = 1e-6
 
 log = logging.getLogger(__name__)
 

@@ -119,6 +119,13 @@ def test_broken_settings_are_refused_untouched(machine, content):
     assert not (machine.claude_folder / "skills").exists()
 
 
+def test_a_projects_variables_add_to_the_users(machine, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(machine.claude_folder))
+    machine.settings.write_text('{"env": {"A": "user", "B": "user"}}')
+    machine.commit({".claude/settings.json": '{"env": {"B": "project"}}', ".claude/settings.local.json": '{"env": 3}'})
+    assert settings.effective(machine.project)["env"] == {"A": "user", "B": "project"}
+
+
 @given(st.dictionaries(st.text(), VALUES, max_size=4), st.sampled_from([None, 2, "\t"]))
 def test_adding_then_removing_a_member_changes_nothing(members, indent):
     members.pop("new", None)
