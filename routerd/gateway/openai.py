@@ -6,6 +6,7 @@ Only its converters are used. Its client cannot tell a cut stream from a whole o
 from collections.abc import Iterator
 from typing import Any
 
+from any_llm.exceptions import InvalidRequestError
 from any_llm.types.completion import ChatCompletionChunk
 from any_llm.types.messages import MessagesParams
 from any_llm.utils import messages_compat as convert
@@ -14,35 +15,63 @@ from any_llm.utils.reasoning import strip_extra_content
 from routerd.gateway.body import Json
 
 FINISH_REASONS = ("stop", "length", "tool_calls", "content_filter")
+REASONING_FIELDS = ("reasoning_content", "reasoning")
 
 
-def request(portable: Json) -> Json:
-    fields = {name: value for name, value in portable.items() if name != "output_config"}
-    fields["system"] = "\n\n".join(block["text"] for block in portable.get("system", ()))
-    fields["messages"] = [turn | {"content": list(map(_part, turn["content"]))} for turn in portable["messages"]]
-    body = convert.messages_params_to_completion_params(
-        MessagesParams(**fields, output_format=portable.get("output_config"))
-    )
-    body["messages"] = strip_extra_content(body["messages"], keep_namespaces=("google",))
-    body["model"], body["max_completion_tokens"] = body.pop("model_id"), body.pop("max_tokens")
-    return body
+class Translator:
+    """For one provider's model."""
+
+    def __init__(self) -> None:
+        self.reasoning_field = REASONING_FIELDS[0]  # the one that the server writes: Groq, for one, refuses the other
+
+    def request(self, portable: Json) -> Json:
+        fields = {name: value for name, value in portable.items() if name != "output_config"}
+        fields["system"] = "\n\n".join(block["text"] for block in portable.get("system", ()))
+        fields["messages"] = [turn | {"content": list(_parts(turn["content"]))} for turn in portable["messages"]]
+        try:
+            body = convert.messages_params_to_completion_params(
+                MessagesParams(**fields, output_format=portable.get("output_config"))
+            )
+        except InvalidRequestError:
+            raise ValueError("any-llm cannot translate it") from None
+        body["messages"] = strip_extra_content(body["messages"], keep_namespaces=("google",))
+        for message in body["messages"]:
+            if thought := message.pop(REASONING_FIELDS[0], None):
+                message[self.reasoning_field] = thought
+        body["model"], body["max_completion_tokens"] = body.pop("model_id"), body.pop("max_tokens")
+        return body
+
+    def stream(self) -> "Stream":
+        return Stream(self)
 
 
-def _part(block: Json) -> Json:
-    """any-llm passes on a document in a user's message as it is, and OpenAI knows no such part."""
-    if block["type"] != "document":
-        return block
-    source = block["source"]
+def _parts(blocks: list[Json]) -> Iterator[Json]:
+    """any-llm leaves a document in a user's message as it is, and gives one in a tool's result no file name.
+
+    OpenAI refuses both, so documents are translated here, and those of results follow the last result.
+    """
+    documents = []
+    for block in blocks:
+        if isinstance(inner := block.get("content"), list):
+            documents += [each for each in inner if each["type"] == "document"]
+            block = block | {"content": [each for each in inner if each["type"] != "document"]}
+        yield _file(block) if block["type"] == "document" else block
+    yield from map(_file, documents)
+
+
+def _file(document: Json) -> Json:
+    source = document["source"]
     if source["type"] != "base64":
         return {"type": "text", "text": source.get("data") or source.get("url", "")}
     data = f"data:{source['media_type']};base64,{source['data']}"
-    return {"type": "file", "file": {"filename": block.get("title") or "document.pdf", "file_data": data}}
+    return {"type": "file", "file": {"filename": document.get("title") or "document.pdf", "file_data": data}}
 
 
 class Stream:
     """Takes the chunks of one completion, and gives Messages events."""
 
-    def __init__(self) -> None:
+    def __init__(self, translator: Translator) -> None:
+        self.translator = translator
         self.state = convert.StreamingState()
         self.calls: list[tuple[int | None, str | None]] = []  # the number and id that the server gave each
 
@@ -75,14 +104,15 @@ class Stream:
 
     def _choice(self, choice: Json) -> Json:
         delta, reason = choice.get("delta") or {}, choice.get("finish_reason")
-        thought = delta.get("reasoning_content") or delta.get("reasoning")
+        if field := next(filter(delta.get, REASONING_FIELDS), None):
+            self.translator.reasoning_field = field
         return {
             "index": 0,
             "finish_reason": reason if reason in FINISH_REASONS else "stop" if reason else None,
             "delta": {
                 "content": delta.get("content"),
                 "refusal": delta.get("refusal"),
-                "reasoning": {"content": thought} if thought else None,
+                "reasoning": {"content": delta[field]} if field else None,
                 "tool_calls": list(map(self._call, delta.get("tool_calls") or ())),
             },
         }

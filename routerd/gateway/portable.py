@@ -1,5 +1,7 @@
 """Claude Code's request, rebuilt for another provider from a list of what may go. What is not listed stays behind."""
 
+import re
+import zlib
 from collections.abc import Callable, Iterator
 
 from routerd.gateway.body import Json
@@ -7,7 +9,6 @@ from routerd.gateway.failure import Failure
 from routerd.routing.catalog import Model
 
 FIELDS = ("temperature", "top_p", "top_k", "stop_sequences")
-TOOL_FIELDS = ("name", "description", "input_schema")
 BLOCK_FIELDS = {
     "text": ("text",),
     "image": ("source",),
@@ -32,11 +33,21 @@ def rebuilt(body: Json, target: Model, effort: str | None, recall: Callable[[lis
     if system := [block for block in _blocks(body.get("system", "")) if not block["text"].startswith(ATTRIBUTION)]:
         request["system"] = system
     if tools := [_tool(tool, target) for tool in body.get("tools", ()) if tool.get("name") != PLACEHOLDER_TOOL]:
-        request |= {"tools": tools} | _pick(body, ("tool_choice",))
+        request["tools"] = tools
+        if choice := body.get("tool_choice"):
+            request["tool_choice"] = _renamed(choice)
     output = _pick(body.get("output_config", {}), ("format",))
     if level := target.fit(effort or _effort(body)):
         output["effort"] = level
     return request | ({"output_config": output} if output else {})
+
+
+def tool_name(name: str) -> str:
+    """One that every API takes. OpenAI's limit is 64 characters, which the tools of MCP servers often exceed."""
+    plain = re.sub(r"[^a-zA-Z0-9_-]", "_", name)
+    if plain == name and 0 < len(name) <= 64:
+        return name
+    return f"{plain[:55]}_{zlib.crc32(name.encode(errors='replace')):08x}"
 
 
 def estimated_tokens(value: object) -> int:
@@ -72,9 +83,9 @@ def _blocks(content: str | list[Json]) -> Iterator[Json]:
     for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
         kind = block["type"]
         if kind == "tool_reference":
-            yield {"type": "text", "text": f"The tool {block['tool_name']} is now loaded."}
+            yield {"type": "text", "text": f"The tool {tool_name(block['tool_name'])} is now loaded."}
         elif kind in BLOCK_FIELDS and (kind != "text" or block["text"].strip()):
-            kept = _pick(block, ("type", *BLOCK_FIELDS[kind]))
+            kept = _renamed(_pick(block, ("type", *BLOCK_FIELDS[kind])))
             if kind == "tool_result":
                 result = block.get("content") or ""
                 kept["content"] = result if isinstance(result, str) else list(_blocks(result)) or ""
@@ -86,7 +97,13 @@ def _blocks(content: str | list[Json]) -> Iterator[Json]:
 def _tool(tool: Json, target: Model) -> Json:
     if "input_schema" not in tool:
         raise Failure(f"{target.name} cannot use {tool.get('name')}, which runs on Anthropic's servers. Ask Claude")
-    return _pick(tool, TOOL_FIELDS)
+    # MCP lets a tool with no parameters leave out `properties`, which OpenAI and LM Studio demand.
+    schema = tool["input_schema"] | {"properties": tool["input_schema"].get("properties", {})}
+    return _renamed(_pick(tool, ("name", "description"))) | {"input_schema": schema}
+
+
+def _renamed(fields: Json) -> Json:
+    return fields | {"name": tool_name(fields["name"])} if "name" in fields else fields
 
 
 def _effort(body: Json) -> str | None:

@@ -5,7 +5,7 @@ import importlib
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import suppress
-from types import ModuleType
+from typing import TYPE_CHECKING, Self
 
 import aiohttp
 from yarl import URL
@@ -19,10 +19,14 @@ from routerd.gateway.reply import Reasoning, Reply
 from routerd.gateway.settings import ProviderSettings
 from routerd.routing.catalog import Model
 
+if TYPE_CHECKING:
+    from routerd.gateway.openai import Translator
+
 MAX_ERROR_BYTES = 2**16
 MAX_LINE_BYTES = 2**25
 LINGER_SECONDS = 0.05  # for the end of the body, without which the connection cannot be used again
 TOO_LONG = "prompt is too long"  # these words make the client compact the conversation
+HEADERS = {"content-type": "application/json", "accept-encoding": "identity", "user-agent": f"routerd/{__version__}"}
 END_OF_STREAM = b"[DONE]"
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
@@ -33,10 +37,10 @@ class Provider:
         self.target = target
         self.reasoning = Reasoning()
         self.settings = settings
-        self.openai: ModuleType | None = None
+        self.translator: Translator | _Native | None = None if settings.api == "openai" else _Native()
         self.key = os.environ.get(settings.api_key_env or "", "").strip()
         self.label = f"{target.name} (provider {target.provider}, at {URL(settings.base_url).authority})"
-        self.headers = {"content-type": "application/json", "user-agent": f"routerd/{__version__}"}
+        self.headers = HEADERS.copy()
         if self.key:
             self.headers["authorization"] = f"Bearer {self.key}"
         base = settings.base_url.rstrip("/")
@@ -51,14 +55,15 @@ class Provider:
         settings = self.settings
         if settings.api_key_env and not (self.key and self.key.isprintable()):
             raise Failure(f"{self.label} needs its key. Export {settings.api_key_env} and start the gateway again")
-        openai = await self._translator()
+        translator = await self._translator()
         try:
             request = portable.rebuilt(body, self.target, effort, self.reasoning.recall)
-            data = encoded(openai.request(request) if openai else request)
+            data = encoded(translator.request(request))
+            reply.offer(body.get("tools", ()))
         except MALFORMED as error:
             raise Failure(f"this is not a Messages request that {self.label} can take ({_name(error)})") from None
         self._check_window(request, len(data))
-        stream = openai.Stream() if openai else _Native()
+        stream = translator.stream()
         try:
             async with self.session.post(
                 self.url,
@@ -92,11 +97,12 @@ class Provider:
         if not reply.finished:
             raise Failure(f"{self.label} broke off its reply. Send the prompt again, or tag another model")
 
-    async def _translator(self) -> ModuleType | None:
+    async def _translator(self) -> "Translator | _Native":
         """Imported at its first use and off the loop, so that neither the launch nor other streams wait for it."""
-        if self.settings.api == "openai" and not self.openai:
-            self.openai = await asyncio.to_thread(importlib.import_module, "routerd.gateway.openai")
-        return self.openai
+        if not self.translator:
+            openai = await asyncio.to_thread(importlib.import_module, "routerd.gateway.openai")
+            self.translator = self.translator or openai.Translator()
+        return self.translator
 
     def _check_window(self, request: Json, size: int) -> None:
         """The client takes an unknown model to hold a million tokens, and some servers cut a prompt without a word."""
@@ -126,7 +132,13 @@ class Provider:
 
 
 class _Native:
-    """A stream that is in Messages events already."""
+    """The Messages API itself, which needs no translation."""
+
+    def request(self, portable: Json) -> Json:
+        return portable
+
+    def stream(self) -> Self:
+        return self
 
     def take(self, event: Json) -> Iterator[Json]:
         yield event

@@ -1,16 +1,17 @@
 """A provider's reply, reduced to what Claude will accept when the client sends it back as history.
 
-Anthropic refuses thinking that it did not sign, blank text, and tool ids that repeat or hold odd characters. None of
-these reaches the client, so requests for Claude never need mending.
+Anthropic refuses thinking that it did not sign, blank text, a call with no name, and tool ids that repeat or hold odd
+characters. None of these reaches the client, so requests for Claude never need mending.
 """
 
 import json
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from routerd.gateway.body import Json
+from routerd.gateway.portable import tool_name
 
 MAX_REMEMBERED_CALLS = 2_000
 TOKEN_COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
@@ -54,6 +55,7 @@ class Reply:
 
     def __init__(self, name: str, reasoning: Reasoning) -> None:
         self.reasoning = reasoning
+        self.tools: dict[str, str] = {}  # the client's name for each, by what the provider calls it
         self.blocks: dict[int, _Block] = {}
         self.shown: list[_Block] = []
         self.thoughts: list[Json] = []
@@ -69,6 +71,9 @@ class Reply:
             "stop_sequence": None,
             "usage": dict.fromkeys(TOKEN_COUNTS, 0),
         }
+
+    def offer(self, tools: Iterable[Json]) -> None:
+        self.tools = {tool_name(tool["name"]): tool["name"] for tool in tools}
 
     def message(self) -> Json:
         return self.head | {"content": [block.whole() for block in self.shown]}
@@ -99,7 +104,9 @@ class Reply:
             call_id = f"toolu_{secrets.token_hex(12)}"
             # Gemini signs its calls in `extra_content`.
             self.reasoning.keep(call_id, self.thoughts, {k: v for k, v in content.items() if k == "extra_content"})
-            self.blocks[index] = _Block({"type": "tool_use", "id": call_id, "name": content["name"], "input": {}})
+            name = tool_name(content["name"])
+            call = {"type": "tool_use", "id": call_id, "name": self.tools.get(name, name), "input": {}}
+            self.blocks[index] = _Block(call)
             yield self._show(self.blocks[index])
             if content.get("input"):
                 arguments = {"type": "input_json_delta", "partial_json": json.dumps(content["input"])}

@@ -9,6 +9,7 @@ from tests.support.api import Handler, Reply, Seen, StandInApi, events, message
 CLAUDE_THOUGHT, CLAUDE_SIGNATURE = "a thought of Claude's", "signed-by-anthropic"
 FOREIGN_THOUGHT, FOREIGN_SIGNATURE = "a foreign thought", "signed-elsewhere"
 MAX_OUTPUT = 16_384
+FUNCTION_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 
 
 class Strict(StandInApi):
@@ -75,6 +76,7 @@ class Anthropic(Strict):
             for block in content:
                 assert block["type"] != "text" or block["text"].strip(), "text must not be blank"
                 assert block["type"] != "thinking" or block["signature"] == self.signature, "invalid signature"
+                assert block["type"] != "tool_use" or 0 < len(block["name"]) <= 200, "invalid tool name"
                 assert "extra_content" not in block, "extra inputs are not permitted"
             answered = [block.get("tool_use_id") for block in content[: len(awaited)]]
             assert set(answered) == set(awaited), "tool_result blocks must come right after their tool_use"
@@ -141,6 +143,7 @@ class OpenAI(Strict):
     """Chat completions. Parallel calls are interleaved, after reasoning and a blank line, and reuse their ids."""
 
     path = "/v1/chat/completions"
+    reasoning_field = "reasoning_content"
     fields = frozenset(
         {"model", "messages", "max_completion_tokens", "stream", "stream_options", "tools", "tool_choice"}
         | {"parallel_tool_calls", "temperature", "top_p", "stop", "response_format", "reasoning_effort"}
@@ -156,11 +159,12 @@ class OpenAI(Strict):
         assert body["max_completion_tokens"] <= MAX_OUTPUT, "max_completion_tokens is too large"
         assert 0 < len(body.get("tools", "absent")) <= 128 and ("tool_choice" not in body or "tools" in body)
         for tool in body.get("tools", ()):
-            assert re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", tool["function"]["name"]), "invalid function name"
+            assert FUNCTION_NAME.fullmatch(tool["function"]["name"]), "invalid function name"
+            assert "properties" in tool["function"]["parameters"], "object schema missing properties"
             assert tool["function"]["parameters"]["type"] == "object"
         awaited = set()
         for number, turn in enumerate(body["messages"]):
-            assert turn.keys() <= {"role", "content", "tool_calls", "tool_call_id", "reasoning_content"}
+            assert turn.keys() <= {"role", "content", "tool_calls", "tool_call_id", self.reasoning_field}
             assert turn["role"] in ("user", "assistant", "tool") or (turn["role"], number) == ("system", 0)
             if turn["role"] == "tool":
                 assert isinstance(turn["content"], str), "a tool message holds only text"
@@ -170,15 +174,17 @@ class OpenAI(Strict):
             assert turn["content"] or turn["tool_calls"], "empty message"
             for part in turn["content"] if isinstance(turn["content"], list) else ():
                 assert part["type"] in ("text", "image_url", "file") and part.keys() == {"type", part["type"]}
+                assert part["type"] != "file" or part["file"].keys() == {"filename", "file_data"}, "missing file_id"
             for call in turn.get("tool_calls", ()):
                 assert len(call["id"]) <= 40 and isinstance(json.loads(call["function"]["arguments"]), dict)
+                assert FUNCTION_NAME.fullmatch(call["function"]["name"]), "invalid function name"
                 awaited.add(call["id"])
         assert not awaited, "tool_calls must be followed by a tool message for each"
 
     def stream(self, seen, reply):
         text = reply.text or ("\n\n" if reply.tools else f"reply from {seen.model}")
         deltas = [
-            {"role": "assistant", "reasoning_content": FOREIGN_THOUGHT},
+            {"role": "assistant", self.reasoning_field: FOREIGN_THOUGHT},
             {"content": text[:1]},
             {"content": text[1:]},
         ]

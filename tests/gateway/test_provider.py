@@ -5,7 +5,7 @@ import pytest
 from aiohttp import web
 
 from routerd.gateway import answering
-from tests.gateway.asking import complaint, question, streamed
+from tests.gateway.asking import TOOL, complaint, question, streamed
 from tests.gateway.servers import CLAUDE_THOUGHT, FOREIGN_THOUGHT
 from tests.support.api import Reply
 
@@ -55,7 +55,9 @@ async def test_what_is_meant_for_anthropic_stays_behind(start, model, provider):
     assert provider.requests[0].effort == {"qwen": "high", "glm": None}[model]
 
 
-async def test_a_tool_loop_keeps_images_and_the_models_own_reasoning(start, model, provider):
+@pytest.mark.parametrize(("model", "field"), [("qwen", "reasoning_content"), ("qwen", "reasoning"), ("glm", None)])
+async def test_a_tool_loop_keeps_attachments_and_the_models_own_reasoning(start, model, provider, field):
+    provider.reasoning_field = field
     provider.script = lambda seen: Reply(tools=CALLS)
     client = await start()
     first = await (await client.post("v1/messages", json=question(model, stream=False))).json()
@@ -64,7 +66,7 @@ async def test_a_tool_loop_keeps_images_and_the_models_own_reasoning(start, mode
     assert (first["model"], first["stop_reason"]) == (model, "tool_use")
     assert FOREIGN_THOUGHT not in json.dumps(first)
 
-    results = [{"type": "tool_result", "tool_use_id": call["id"], "content": [IMAGE]} for call in calls]
+    results = [{"type": "tool_result", "tool_use_id": call["id"], "content": [IMAGE, PDF]} for call in calls]
     history = [
         {"role": "user", "content": [PDF, {"type": "text", "text": "read both"}]},
         {"role": "assistant", "content": first["content"]},
@@ -75,7 +77,29 @@ async def test_a_tool_loop_keeps_images_and_the_models_own_reasoning(start, mode
 
     assert provider.rejected == [] and second["id"] != first["id"]
     sent = provider.requests[1].text
-    assert (sent.count("aW1hZ2U="), sent.count("cGRm"), sent.count(FOREIGN_THOUGHT)) == (2, 1, 1)
+    assert (sent.count("aW1hZ2U="), sent.count("cGRm"), sent.count(FOREIGN_THOUGHT)) == (2, 3, 1)
+
+
+async def test_any_tool_name_goes_there_and_back(start, api, model, provider):
+    def call_each(seen):
+        offered = [tool.get("function", tool)["name"] for tool in seen.body["tools"]]
+        return Reply(tools=[(name, {}) for name in (*offered, names[0], "", "Read<|channel|>" * 20)])
+
+    names = [f"mcp__{'long' * 20}__{end}" for end in ("one", "two")]
+    tools, provider.script = [TOOL | {"name": name} for name in names], call_each
+    client = await start()
+    reply = await (await client.post("v1/messages", json=question(model, tools=tools, stream=False))).json()
+    calls = [block for block in reply["content"] if block["type"] == "tool_use"]
+    assert [call["name"] for call in calls[:3]] == [*names, names[0]]
+
+    history = [
+        {"role": "user", "content": "go"},
+        {"role": "assistant", "content": calls},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": call["id"]} for call in calls]},
+    ]
+    for name in (model, "claude-opus-5-6"):
+        assert (await client.post("v1/messages", json=question(name, *history, tools=tools))).status == 200
+    assert api.rejected == provider.rejected == []
 
 
 async def test_tokens_are_counted_once(start, model):
@@ -178,6 +202,12 @@ async def test_a_silent_provider_is_covered_by_pings_until_its_time_is_up(start,
 async def test_a_request_that_cannot_go_is_explained(start, model, provider, fields, words):
     response = await (await start()).post("v1/messages", json=question(model) | fields)
     assert words in await complaint(response) and provider.received == []
+
+
+async def test_what_any_llm_cannot_translate_is_explained(start):
+    uploaded = {"role": "user", "content": [{"type": "image", "source": {"type": "file", "file_id": "file_1"}}]}
+    response = await (await start()).post("v1/messages", json=question("qwen", uploaded))
+    assert "not a Messages request that qwen" in await complaint(response)
 
 
 async def test_a_missing_key_is_named(start, openai, monkeypatch):
