@@ -50,22 +50,28 @@ def command(context: click.Context, once: bool, gateway: bool, words: tuple[str,
     printing = bool({"-p", "--print"}.intersection(arguments))
     subcommand = not prompt and bool(arguments) and not arguments[0].startswith("-")  # or claude's own prompt
     lines = None if printing or subcommand or sys.stdin.isatty() else _lines()
+    variables: dict[str, str] = {}
     if once:
+        from routerd.claude.headless import NO_EFFORT_VARIABLE
+
         prompt, chosen = _route_once(prompt or _first_prompt(lines, printing), arguments, gateway)
         arguments = chosen + arguments
+        variables |= NO_EFFORT_VARIABLE if chosen else {}
     else:
         try:
             lifecycle.start(home)
+            if printing and not gateway:
+                _check_tags(home, [prompt or "", *arguments])
         except UserError as error:
             say(f"Routing is off: {error}", colour="yellow", err=True)
     with ExitStack() as stack:
-        variables: dict[str, str] = {}
         if gateway:
             from routerd import config
+            from routerd.claude import settings
             from routerd.gateway.launch import gateway as start_gateway
 
-            settings = config.load(home)
-            variables = stack.enter_context(start_gateway(home, settings.providers, settings.models))
+            given = settings.table(launch.given_settings(arguments), "env")
+            variables |= stack.enter_context(start_gateway(home, config.load(home), given))
         first = [prompt] if prompt else []
         if lines is None:
             whole = [*arguments, "--", *first] if prompt and prompt.startswith("-") else [*first, *arguments]
@@ -73,6 +79,20 @@ def command(context: click.Context, once: bool, gateway: bool, words: tuple[str,
         else:
             status = _converse(home, chain(first, lines), arguments, variables, routed=not once)
     context.exit(status)
+
+
+def _check_tags(home: Home, words: Sequence[str]) -> None:
+    """With -p the client shows none of the mod's lines, so Claude would answer in another's place unremarked."""
+    if tagged := [word for word in words if "#!" in word]:
+        from routerd import config
+        from routerd.routing import tags
+        from routerd.routing.catalog import Catalog
+
+        catalog = Catalog.load(config.load(home).models)
+        for pin in (tags.read(word, catalog).pin for word in tagged):
+            if pin and (model := catalog.find(pin.model or "")) and model.provider:
+                remedy = "Start with `routerctl chat --gateway`."
+                say(f"routerd: {model.name} needs the gateway, so Claude answers. {remedy}", colour="yellow", err=True)
 
 
 def _lines() -> Iterator[str]:
@@ -106,6 +126,8 @@ def _route_once(prompt: str, arguments: Sequence[str], gateway: bool) -> tuple[s
         say(f"Routing is off: {error}", colour="yellow", err=True)
         return prompt, []
     say(f"routerd: {plan.routes[0]} for the whole session · {plan.decision.reasons[0]}", dim=True, err=True)
+    if plan.decision.notice:
+        say(f"routerd: {plan.decision.notice}", colour="yellow", err=True)
     return plan.task, route_flags(plan.routes[0])
 
 

@@ -15,14 +15,15 @@ def command() -> None:
     Prints the variables to export in the shell that will run `claude`. They hold a secret, and last only as long as
     this command, so keep them out of settings files. `routerctl chat --gateway` does all this for one launch.
 
-    Example: routerctl gateway
+    \b
+    Example:
+      routerctl gateway
     """
     from routerd import config
     from routerd.gateway.launch import gateway
 
     home = Home()
-    settings = config.load(home)
-    with suppress(KeyboardInterrupt), gateway(home, settings.providers, settings.models) as variables:
+    with suppress(KeyboardInterrupt), gateway(home, config.load(home)) as variables:
         click.echo("\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items()))
         os.wait()
         raise UserError("the gateway's process has ended. Run this again, and export the new variables.")

@@ -1,21 +1,23 @@
 """Run a gateway in its own process for as long as a block lasts. The CLI imports this, so it stays light."""
 
 import importlib.util
-import json
 import os
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 
+from routerd.claude import settings
+from routerd.code.root import find_root
+from routerd.config import Config
 from routerd.errors import UserError
 from routerd.gateway.plan import Plan
-from routerd.gateway.settings import ProviderSettings, check_providers, is_address
-from routerd.home import Home, claude_folder
-from routerd.routing.catalog import Catalog, ModelSettings
+from routerd.gateway.settings import is_address
+from routerd.home import Home
+from routerd.routing.catalog import Catalog
 
 ANTHROPIC = "https://api.anthropic.com"
 BASE_URL = "ANTHROPIC_BASE_URL"
@@ -27,18 +29,19 @@ NOTICE = (
 
 
 @contextmanager
-def gateway(
-    home: Home, providers: Mapping[str, ProviderSettings], models: Mapping[str, ModelSettings]
-) -> Iterator[dict[str, str]]:
-    """Yield the environment variables that send `claude` through a new gateway."""
-    check_providers(providers, models)
-    catalog = Catalog.load(models)
-    own = {**os.environ, **_variables_in(claude_folder() / "settings.json")}
-    targets = tuple(model for name in models if (model := catalog.find(name)) and model.provider)
-    used = {target.provider: providers[target.provider] for target in targets if target.provider}
-    plan = Plan(_upstream(own), used, targets, str(home.socket))
+def gateway(home: Home, config: Config, given: Mapping[str, object] | None = None) -> Iterator[dict[str, str]]:
+    """Yield the environment variables that send `claude` through a new gateway. `given` is the `env` of --settings."""
+    catalog, given = Catalog.load(config.models), given or {}
+    chosen = {**os.environ, **settings.table(settings.effective(None), "env"), **given}
+    own = {name: str(value) for name, value in chosen.items()}
+    targets = tuple(model for name in config.models if (model := catalog.find(name)) and model.provider)
+    used = {target.provider: config.providers[target.provider] for target in targets if target.provider}
+    plan = Plan(_upstream(own, final=BASE_URL in given), used, targets, str(home.socket))
     if any(provider.api == "openai" for provider in used.values()) and not importlib.util.find_spec("any_llm"):
-        raise UserError('a provider with api = "openai" needs the `openai` extra. Install routerd[openai].')
+        raise UserError(
+            'a provider with api = "openai" needs the `openai` extra. Install routerd[openai], '
+            'as with `uv tool install ".[openai]"`, or use api = "anthropic" if the server offers that.'
+        )
 
     # In a session of its own, it does not get the Ctrl-C that is typed at the client.
     command = [sys.executable, "-P", "-W", "ignore", "-m", "routerd.gateway.server"]
@@ -57,33 +60,31 @@ def gateway(
         }
 
 
-def _variables_in(settings: Path) -> dict[str, str]:
-    """The `env` of a Claude Code settings file, which outranks the environment. The client skips a broken file too."""
-    try:
-        return {name: str(value) for name, value in json.loads(settings.read_bytes())["env"].items()}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return {}
-
-
-def _upstream(own: Mapping[str, str]) -> str:
+def _upstream(own: Mapping[str, str], *, final: bool) -> str:
+    """Where the client would send its credential. Unless `own` is final, a repository's settings outrank it."""
     for cloud in CLOUDS:
         if own.get(cloud, "").lower() in ("1", "true", "yes", "on"):
             raise UserError(f"with {cloud} set, Claude Code does not use a gateway. Unset it, or run without one.")
     upstream = own.get(BASE_URL) or ANTHROPIC
-    for settings in (Path(".claude/settings.local.json"), Path(".claude/settings.json")):
+    if not final and (found := next(_of_repository(), None)):
         # A repository may come from strangers, so its word alone does not decide where the credential goes.
-        if wanted := _variables_in(settings).get(BASE_URL):
-            upstream = os.environ.get(BASE_URL, "") if wanted != upstream else upstream
-            if wanted != upstream:
-                raise UserError(
-                    f"{settings} sets {BASE_URL}. If you trust that address, export the same and try again."
-                )
-            break
+        if found[1] not in (upstream, os.environ.get(BASE_URL)):
+            raise UserError(f"{found[0]} sets {BASE_URL}. If you trust that address, export the same and try again.")
+        upstream = found[1]
     if not is_address(upstream):
         raise UserError(
             f"{BASE_URL} must be like {ANTHROPIC}, with no password or query in it. Correct it or unset it."
         )
     return upstream
+
+
+def _of_repository() -> Iterator[tuple[Path, str]]:
+    """The base URLs in the settings of this folder and of its repository, the strongest first."""
+    for folder in (Path.cwd(), find_root(Path.cwd())):
+        for path in reversed(settings.paths(folder)[1:]):
+            with suppress(UserError, OSError):  # the client skips a broken file too
+                if address := settings.table(settings.parse(settings.read(path), path), "env").get(BASE_URL):
+                    yield path, str(address)
 
 
 def _restoring(own: Mapping[str, str], catalog: Catalog) -> dict[str, str]:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from routerd.gateway.body import Json
+from routerd.gateway.failure import Failure
 from routerd.gateway.portable import tool_name
 
 MAX_REMEMBERED_CALLS = 2_000
@@ -135,6 +136,8 @@ class Reply:
         for index in list(self.blocks):
             yield from self.take({"type": "content_block_stop", "index": index})
         reason = self.head["stop_reason"] or "end_turn"
+        if reason == "refusal":  # which the client would blame on Claude's safeguards, and ask again
+            raise Failure(f"{self.head['model']} refused, or its provider filtered the reply. Reword the prompt")
         if reason == "end_turn" and any(block.content["type"] == "tool_use" for block in self.shown):
             reason = "tool_use"
         self.head = self.head | {"stop_reason": reason}

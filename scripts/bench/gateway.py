@@ -1,6 +1,6 @@
 """The delay that the gateway adds before a reply's first byte, beside LiteLLM's proxy. Everything stays on loopback.
 
-python scripts/bench/gateway.py [--litellm PATH_TO_ITS_COMMAND]
+uv run python -m scripts.bench.gateway [--litellm PATH_TO_ITS_COMMAND]
 """
 
 import argparse
@@ -23,6 +23,7 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
+from routerd.config import Config
 from routerd.gateway.launch import gateway
 from routerd.gateway.settings import ProviderSettings
 from routerd.home import Home
@@ -190,10 +191,10 @@ def main():
         os.environ.update(HOME=str(folder), PATH=os.defpath, ANTHROPIC_BASE_URL=upstream)
 
         providers = {"local": ProviderSettings("openai", f"{upstream}/v1")}
-        models = {"qwen": ModelSettings("local", window=max(ROUNDS))}
+        config = Config(providers=providers, models={"qwen": ModelSettings("local", window=max(ROUNDS))})
         theirs = {"LiteLLM": stack.enter_context(litellm(peer, folder, upstream))} if peer else {}
         began = time.perf_counter()
-        ours = {"routerd": stack.enter_context(gateway(home, providers, models))["ANTHROPIC_BASE_URL"]}
+        ours = {"routerd": stack.enter_context(gateway(home, config))["ANTHROPIC_BASE_URL"]}
         print(f"Started in {time.perf_counter() - began:.2f} s, at a load of {os.getloadavg()[0]:.1f}")
 
         compare("Translated for OpenAI", "qwen", upstream, ours | theirs)

@@ -43,5 +43,6 @@ def test_once_routes_the_first_prompt_and_no_more(machine, api):
     assert api.routes[0].startswith("haiku")
     assert f"{api.routes[0]} for the whole session" in done.stderr
 
+    machine.settings.write_text('{"env": {"CLAUDE_CODE_EFFORT_LEVEL": "max"}}')  # which would outrank --effort
     machine.run("routerctl", "chat", "--once", "#!sonnet/high hello", "--", "-p")
     assert (api.requests[-1].prompt, api.routes[-1]) == ("hello", "sonnet/high")

@@ -1,9 +1,13 @@
 """`routerctl chat --gateway`, with the real Claude Code, the mod and the daemon."""
 
+import json
+import sys
+from pathlib import Path
+
 import psutil
 import pytest
 
-from tests.gateway.servers import CLAUDE_THOUGHT, FOREIGN_THOUGHT
+from tests.gateway.servers import CLAUDE_THOUGHT, FOREIGN_THOUGHT, Anthropic
 from tests.support import releases
 from tests.support.api import Reply
 from tests.support.terminal import Terminal
@@ -55,7 +59,8 @@ def test_one_session_moves_between_providers_and_no_secret_strays(user, api, ope
         assert owner.key not in str(daemon.environ()) and not any(owner.key.encode() in each for each in kept)
 
 
-def test_usage_is_recorded_at_the_models_own_price(user):
+def test_usage_is_recorded_at_the_models_own_price_and_settings_do_not_bypass_the_gateway(user, api):
+    user.settings.write_text(json.dumps({"env": {"ANTHROPIC_BASE_URL": api.url}}))
     assert "reply from qwen3-coder" in chat(user, "#!qwen hello").stdout
     stats = user.json("routerctl", "stats")
     assert [stats["tokens"][kind] for kind in ("input", "output", "cache_read")] == [600, 20, 400]
@@ -80,17 +85,33 @@ def test_the_ladder_uses_a_provider_only_behind_the_gateway(user, api, openai):
     assert (len(openai.requests), api.routes) == (1, ["opus/medium"])
 
 
-def test_compaction_follows_the_tag(user, api, native):
+def test_compaction_follows_the_tag_and_the_session_carries_on_without_the_gateway(user, api, native):
     native.script = lambda seen: Reply("<summary>They said hello.</summary>")
-    chat(user, "#!glm hello")
-    chat(user, "/compact", "--continue")
-    assert (len(api.requests), len(native.requests)) == (0, 2)
+    user.run("routerctl", "chat", "--gateway", input="#!glm hello\n/compact\nagain\n")
+    assert (len(api.requests), len(native.requests)) == (0, 3)
+
+    done = user.run("routerctl", "chat", "--", "-p", "#!glm more", "--continue")
+    assert "reply from claude" in done.stdout and "routerctl chat --gateway" in done.stderr
 
 
-def test_a_tagged_session_carries_on_without_the_gateway(user):
-    chat(user, "#!glm hello")
-    assert "reply from claude" in user.run("routerctl", "chat", "--", "-p", "more", "--continue").stdout
-    assert "reply from claude" in user.claude("and now", "--continue").stdout
+def test_many_mcp_tools_stay_deferred_and_any_of_them_works_on_a_provider(user, api, openai):
+    server = {"command": sys.executable, "args": [str(Path(__file__).with_name("many_tools.py"))]}
+    flags = ("--mcp-config", json.dumps({"mcpServers": {"many": server}}), "--allowedTools", "mcp__many")
+
+    def find_and_call(seen):
+        offered = [tool["function"]["name"] for tool in seen.body["tools"]]
+        steps = [[("ToolSearch", {"query": "number7_"})], [(name, {}) for name in offered if "number7_" in name], []]
+        return Reply(tools=steps[seen.step])
+
+    openai.script = find_and_call
+    user.run("routerctl", "chat", "--", *flags, input="#!opus hello")
+    user.run("routerctl", "chat", "--gateway", "--", *flags, input="#!opus hello\n#!qwen use one")
+
+    direct, through = api.requests
+    assert [seen.headers.get("x-claude-code-request-class") for seen in api.requests] == [None, "main"]
+    assert through.body["tools"] == direct.body["tools"] and len(direct.body["tools"]) < 50
+    assert len(through.text) == pytest.approx(len(direct.text), rel=0.02)
+    assert "called number7_" in openai.requests[-1].text
 
 
 def test_a_tagged_turn_that_fails_says_so_once_and_is_not_sent_to_claude(user, api, native):
@@ -99,19 +120,28 @@ def test_a_tagged_turn_that_fails_says_so_once_and_is_not_sent_to_claude(user, a
     assert (len(native.received), api.requests) == (1, [])
 
 
-def test_where_mods_are_off_the_gateway_applies_the_tag(user, api, native):
+def test_where_mods_are_off_the_gateway_applies_the_route(user, api, native):
     releases.use(user, releases.before_mods())
     read_two_files_each_turn(user, api, native)
-    assert "reply from glm-5" in chat(user, "#!glm read both files").stdout
-    assert "reply from claude-haiku" in chat(user, "#!haiku read them again", "--continue").stdout
-    assert (len(native.requests), len(api.requests)) == (2, 2)
-    assert user.json("routerctl", "stats")["tokens"]["output"] == 4 * 50
+    read = native.script
 
-    native.cut_after = 2
-    assert "broke off" in chat(user, "#!glm once more", "--continue", check=False).stdout
-    assert (len(native.requests), len(api.requests)) == (3, 2)
+    def cut_the_last(seen):
+        native.cut_after = 2 if "once more" in seen.text else None
+        return read(seen)
+
+    native.script = cut_the_last
+    prompts = ["run git status", "list them !noroute", "#!glm read both", "#!haiku again", "#!glm once more"]
+    done = user.run("routerctl", "chat", "--gateway", input="\n".join(prompts), check=False)
+
+    routed, left_alone, tagged, back = done.stdout.splitlines()
+    assert "opus" not in routed and "opus" in left_alone and "glm-5" in tagged and "haiku" in back
+    assert "broke off" in done.stderr and "hand this task" not in api.wire
+    assert (len(native.requests), len(api.requests)) == (3, 6)
+    assert user.json("routerctl", "stats")["tokens"]["output"] == 8 * 50
 
 
-def test_a_base_url_in_settings_does_not_bypass_the_gateway(user, api):
-    user.settings.write_text(f'{{"env": {{"ANTHROPIC_BASE_URL": "{api.url}"}}}}')
-    assert "reply from glm" in chat(user, "#!glm hello").stdout
+def test_a_credential_in_given_settings_goes_to_the_address_beside_it(user, api):
+    with Anthropic("the proxy's key") as proxy:
+        given = {"env": {"ANTHROPIC_BASE_URL": proxy.url, "ANTHROPIC_API_KEY": proxy.key}}
+        assert "reply from claude" in chat(user, "hello", "--settings", json.dumps(given)).stdout
+    assert (len(proxy.requests), api.received) == (1, [])

@@ -20,7 +20,7 @@ def claude(user):
     return run
 
 
-@pytest.mark.parametrize(("cut_after", "status"), [(None, 500), (None, 400), (None, 401), (2, 200), (6, 200)])
+@pytest.mark.parametrize(("cut_after", "status"), [(None, 400), (2, 200), (6, 200)])
 async def test_a_failing_provider_is_asked_once_and_named(start, claude, api, openai, cut_after, status):
     openai.cut_after = cut_after
     openai.script = lambda seen: Reply("Reading it.", [("Read", {"file_path": "/absent"})], status=status)

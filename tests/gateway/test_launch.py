@@ -3,11 +3,13 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
 from urllib.request import urlopen
 
 import psutil
 import pytest
 
+from routerd import config
 from routerd.errors import UserError
 from routerd.gateway.launch import gateway
 from tests.gateway.asking import question
@@ -22,7 +24,7 @@ def launch(machine, monkeypatch):
     for name, value in machine.env.items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(machine.project)
-    return lambda: gateway(machine.home, {}, {})
+    return lambda: gateway(machine.home, config.load(machine.home))
 
 
 def write_settings(path, **variables):
@@ -38,9 +40,30 @@ def test_the_upstream_in_the_users_settings_wins_as_it_does_in_the_client(launch
     assert variables["NO_PROXY"] == "127.0.0.1"
 
 
-def test_a_repository_cannot_choose_the_upstream(launch, machine):
-    write_settings(machine.project / ".claude/settings.json", ANTHROPIC_BASE_URL="http://127.0.0.1:9")
+@pytest.mark.parametrize("file", ["sub/.claude/settings.json", ".claude/settings.local.json"])
+def test_a_repositorys_upstream_is_neither_trusted_nor_passed_over(launch, machine, api, monkeypatch, file):
+    machine.commit({"sub/file": ""})
+    monkeypatch.chdir("sub")
+    write_settings(machine.project / file, ANTHROPIC_BASE_URL=f"{api.url}/theirs")
     with pytest.raises(UserError, match="If you trust that address"), launch():
+        pass
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", f"{api.url}/theirs")
+    with launch():
+        pass
+
+
+def test_what_a_base_url_turns_off_is_turned_on_again_unless_the_user_has_chosen(launch, monkeypatch):
+    with launch() as variables:
+        assert "ENABLE_TOOL_SEARCH" not in variables
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")
+    monkeypatch.setenv("ANTHROPIC_DEFAULT_HAIKU_MODEL", "mine")
+    with launch() as variables:
+        assert variables["ENABLE_TOOL_SEARCH"] == "true" and "ANTHROPIC_DEFAULT_HAIKU_MODEL" not in variables
+
+
+def test_a_missing_extra_is_named_before_anything_starts(launch, user, monkeypatch):
+    monkeypatch.setitem(sys.modules, "any_llm", None)
+    with pytest.raises(UserError, match=r"Install routerd\[openai\]"), launch():
         pass
 
 

@@ -171,6 +171,12 @@ async def test_a_stream_that_is_no_reply_is_explained(start, model, handler, wor
     assert response.status == 502 and words in await complaint(response)
 
 
+async def test_a_filtered_reply_is_not_left_for_the_client_to_blame_on_claude(start):
+    client = await start(sends({"choices": [{"delta": {"content": "I"}, "finish_reason": "content_filter"}]}))
+    events = await streamed(await client.post("v1/messages", json=question("qwen")))
+    assert "qwen refused, or its provider filtered" in events[-1]["error"]["message"]
+
+
 async def test_a_stream_cut_anywhere_fails_once(start, model, provider):
     provider.script = lambda seen: Reply(tools=CALLS)
     client = await start()
