@@ -30,6 +30,7 @@ class Payload(Struct):
     model: str | None = None  # the session's own. Tool and stop events have it where the Agent tool takes an effort
     effort: Effort | None = None
     source: str = ""
+    reason: str = ""  # for which a session ended
     prompt: str = ""
     tool_use_id: str = ""
     tool_input: dict[str, Any] = {}

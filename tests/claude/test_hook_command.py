@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from routerd.claude import plugin
+from tests.support.machine import until
 
 PAYLOAD = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": "/", "prompt": "x" * 500_000})
 OURS = b"HTTP/1.0 200 OK\r\nServer: routerd\r\n\r\n"
@@ -66,6 +67,12 @@ def test_no_daemon_and_no_shim_are_silent(machine, hook):
     assert hook() == ""
     (machine.home.plugin / "shim.py").unlink()
     assert hook() == ""
+
+
+def test_a_hook_wakes_the_daemon(machine, hook):
+    machine.home.socket.with_suffix(".sock.woken").unlink()
+    assert hook() == ""
+    until(lambda: machine.run("routerd", "status", check=False).returncode == 0)
 
 
 def test_the_reply_is_printed_and_no_key_is_sent(machine, hook):

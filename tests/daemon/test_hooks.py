@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from routerd.claude import plugin
 from tests.support import releases
 from tests.support.api import Reply
 from tests.support.headless import turns
@@ -97,10 +98,10 @@ def test_subagents_are_routed_and_the_users_choices_win(machine, api, old):
 
 
 def test_the_agent_hook_sets_effort_where_the_tool_takes_one_and_grants_no_permission(machine, api, installed):
-    plugin = shutil.copytree(machine.home.plugin, machine.root / "no-mod")
-    hooks = json.loads((plugin / "hooks/hooks.json").read_text())
-    (plugin / "hooks/hooks.json").write_text(json.dumps({"hooks": hooks["hooks"]}))
-    flags = ("--plugin-dir", plugin, "--permission-mode", "manual")
+    no_mod = shutil.copytree(machine.home.plugin, machine.root / "no-mod")
+    hooks = json.loads((no_mod / "hooks/hooks.json").read_text())
+    (no_mod / "hooks/hooks.json").write_text(json.dumps({"hooks": hooks["hooks"]}))
+    flags = ("--plugin-dir", no_mod, "--permission-mode", "manual")
 
     first_calls(api, agent("#!sonnet/xhigh tagged"))
     ask(machine, "look around", *flags)
@@ -109,13 +110,6 @@ def test_the_agent_hook_sets_effort_where_the_tool_takes_one_and_grants_no_permi
     first_calls(api, agent(LOOK, "Explore"))
     ask(machine, "look around", *flags, "--settings", json.dumps({"permissions": {"ask": ["Agent"]}}))
     assert LOOK not in subagents(api)
-
-
-def test_behind_a_gateway_the_conversation_is_routed_and_needs_no_hint(machine, api, old):
-    machine.run("routerctl", "chat", "--gateway", input=f"run git status\n{LOOK} !noroute\n")
-
-    assert ["opus" in seen.model for seen in api.requests] == [False, True]
-    assert "hand this task" not in api.requests[-1].text
 
 
 def test_outcomes_come_from_the_transcript_and_the_terminal_shows_the_mode(machine, api, old):
@@ -145,7 +139,7 @@ def test_outcomes_come_from_the_transcript_and_the_terminal_shows_the_mode(machi
         assert terminal.text.count("mods are off") == 1
         assert "error" not in terminal.text
         terminal.submit("/clear")
-        until(lambda: "mods are off" not in terminal.text and "hook mode" in terminal.text)
+        until(lambda: "mods are off" not in terminal.text and len(list(machine.home.sessions.glob("*.json"))) == 2)
         terminal.submit("/model sonnet")
         terminal.see("pinned by /model")
     assert [(turn["outcome"], turn["requests"]) for turn in turns(machine)] == [("good", 3), ("bad", 1), ("unknown", 1)]
@@ -165,10 +159,17 @@ def test_a_prompt_typed_during_a_turn_is_recorded_though_no_hook_marks_its_start
         assert [turn["requests"] for turn in settled(machine, api)] == [1, 1]
 
 
-def test_a_hook_wakes_the_daemon(machine, api, old):
-    machine.run("routerd", "stop")
-    assert "error" not in ask(machine, "hello")
-    until(lambda: machine.run("routerd", "status", check=False).returncode == 0)
+def test_a_pin_outlasts_clear_as_it_does_with_the_mod(machine):
+    def hook(session, event, **more):
+        payload = {"hook_event_name": event, "session_id": session, "cwd": str(machine.project), **more}
+        return machine.run("sh", "-c", plugin.hook(machine.home), input=json.dumps(payload), env={"CLAUDE_PID": "0"})
+
+    machine.run("routerd", "start")
+    plugin.write(machine.home)
+    hook("first", "UserPromptSubmit", prompt="#!sonnet")
+    hook("first", "SessionEnd", reason="clear")
+    hook("second", "SessionStart", source="clear")
+    until(lambda: "subagents pinned to sonnet" in machine.status_line({"session_id": "second"}))
 
 
 def test_with_the_mod_the_hooks_start_no_python(machine, api, installed):

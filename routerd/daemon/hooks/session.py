@@ -14,7 +14,7 @@ from routerd.daemon.conversation import LiveTurn
 from routerd.daemon.hooks.choosing import Choosing
 from routerd.daemon.hooks.hint import handover
 from routerd.daemon.hooks.settling import Ending, Settling
-from routerd.daemon.hooks.trail import Spawn, trail_of
+from routerd.daemon.hooks.trail import Spawn, cleared, trail_of
 from routerd.daemon.mod import Mod
 from routerd.daemon.state import State
 from routerd.daemon.turns import Turns
@@ -50,7 +50,7 @@ class Hooks:
             case "SessionStart" if payload.source == "compact":
                 self.conversation.session = self.conversation.session.compacted()
             case "SessionStart":
-                self.mod.note(events.Start(payload.source, payload.cwd, **self.stamp))
+                self._start()
             case "UserPromptSubmit":
                 await self._prompt()
             case "PreToolUse":
@@ -65,6 +65,8 @@ class Hooks:
             case "StopFailure":
                 self._settle(payload.agent_id, "error")
             case "SessionEnd":
+                if payload.reason == "clear":
+                    cleared[self.call.launch] = self.conversation.id
                 for agent in self.conversation.running.keys() - self.trail.settling.values():
                     self._settle(agent or None, None)
                 await self.trail.settled(SETTLE_SECONDS, subagents=True)
@@ -77,6 +79,12 @@ class Hooks:
         self.mod.meet()
         conversation.mode, self.trail.shown, self.trail.told_mode = "hooks", None, False
         conversation.session = replace(conversation.session, default=self.call.own_route(self.client), aliases=aliases)
+
+    def _start(self) -> None:
+        previous = cleared.pop(self.call.launch, "")
+        self.mod.note(events.Start(self.payload.source, self.payload.cwd, previous, **self.stamp))
+        if previous:  # the status line is not always drawn again before a /model that follows
+            self.trail.shown = trail_of(previous).shown
 
     def _saw_own_route(self) -> None:
         payload, session = self.payload, self.conversation.session

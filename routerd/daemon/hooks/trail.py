@@ -18,6 +18,8 @@ WRITTEN_WITHIN_SECONDS = 2.0  # the client writes its transcript in batches, so 
 POLL_SECONDS = 0.02
 MAX_SPAWNS = 64
 
+cleared: dict[str, str] = {}  # by launch: the session that /clear has just ended, which the next one's hooks omit
+
 
 @dataclass(frozen=True)
 class Spawn:
