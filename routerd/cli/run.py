@@ -10,6 +10,7 @@ from routerd.cli.attempts import COULD_NOT_RUN, DONE, FAILED, INTERRUPTED
 from routerd.cli.explain import read_prompt
 from routerd.cli.output import dollars, fields, say, show_json
 from routerd.code.root import project_root
+from routerd.plural import counted
 
 if TYPE_CHECKING:
     from routerd.runs.climb import Climb
@@ -72,6 +73,8 @@ def command(
             launch.executable()
         tests = "" if no_test else test_command or attempts.project_tests(root, running=not dry_run)
         plan = plan_run(task, path, route)
+        if plan.decision.notice:
+            say(plan.decision.notice, colour="yellow", err=True)
         given = {"max_escalations": max_escalations, "max_turns": max_turns}
         limits = replace(plan.limits, **{name: value for name, value in given.items() if value is not None})
         arguments = [f"--permission-mode={permission_mode}"] if permission_mode else []
@@ -116,6 +119,9 @@ def _show_result(climb: "Climb", status: int, as_json: bool) -> None:
         say(last.test_output, err=True)
     if last and last.reply:
         say(last.reply)
-    count = f"{len(climb.attempts)} attempt{'s' * (len(climb.attempts) != 1)}"
-    why = f": {reason}" if climb.over_budget else ""
+    count, why = counted(len(climb.attempts), "attempt"), ""
+    if climb.over_budget:
+        why = f": {reason}"
+    elif status == FAILED and len(climb.attempts) <= climb.job.limits.max_escalations:
+        why = ": no stronger route is allowed by your pin, ceiling or ladder"
     say(f"{WORDS[status].capitalize()}{why}. {count}, {dollars(climb.cost_usd)}.", bold=True, err=True)

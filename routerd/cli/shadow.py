@@ -35,9 +35,10 @@ def command(
     path: Path,
     as_json: bool,
 ) -> None:
-    """Find over-routing: repeat turns that went well on a strong route, one step down, and run the tests.
+    """Find over-routing: repeat past turns one step down, and run the tests.
 
-    Each is repeated in a throwaway clone, at the commit where it began, with no shell, network tool or MCP server.
+    It draws turns that went well on a strong route. Each is repeated in a throwaway clone, at the commit where it
+    began, with no shell, network tool or MCP server.
 
     \b
     Example:

@@ -1,6 +1,8 @@
 """One attempt: Claude works on a route, then the tests judge it."""
 
+import json
 import os
+import tempfile
 import time
 import uuid
 from collections import deque
@@ -8,18 +10,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import msgspec
 from msgspec.structs import replace
 
-from routerd.claude import headless, launch
+from routerd.claude import headless, launch, settings
 from routerd.claude.transcripts import Exchange, Transcript, files_of
 from routerd.config import RunSettings
 from routerd.daemon.client import call
 from routerd.errors import UserError
 from routerd.home import Home
-from routerd.ledger.records import Evidence, Overhead, Record, Request, TurnEnded, TurnStarted
+from routerd.ledger.records import SMALLEST_OVERHEAD_USD, Evidence, Overhead, Record, Request, TurnEnded, TurnStarted
 from routerd.ledger.signs import EDIT_TOOLS
 from routerd.routing.catalog import Catalog
 from routerd.routing.route import Route
@@ -27,7 +29,6 @@ from routerd.runs.processes import supervise, uninterrupted
 
 OUTPUT_LINES, OUTPUT_CHARACTERS = 200, 6000  # kept from the end of the tests' output
 CANNOT_EXECUTE = (126, 127)  # the shell's statuses
-SMALLEST_OVERHEAD_USD = 1e-6
 LEAST_BUDGET_USD = 1e-4
 
 # "failed" is the route's doing, and the only reason to climb. "blocked" is not: an API error, a limit, a denied tool.
@@ -55,6 +56,7 @@ class Job:
     test_command: str = ""
     test_folder: Path | None = None
     arguments: Sequence[str] = ()
+    settings: dict[str, Any] = field(default_factory=dict)  # Claude Code's, over those of its files
     variables: dict[str, str] = field(default_factory=lambda: dict(os.environ))
     trial: bool = False  # it must change something to pass, and is denied only what lies outside its folder
 
@@ -77,7 +79,7 @@ class Attempt:
             self.outcome, self.detail = self._work(prompt, budget_usd) or self._test()
         finally:
             with uninterrupted():
-                records = list(self._records(self.turn))
+                records = list(self._records())
                 try:
                     call(Home(), "/runs/record", {"records": msgspec.to_builtins(records)})
                 except UserError as error:  # the work is done, and `routerctl import` can still count it
@@ -97,15 +99,13 @@ class Attempt:
     def _work(self, prompt: str, budget_usd: float | None) -> tuple[Outcome, str] | None:
         """Run Claude. The outcome, unless it is for the tests to say."""
         job, limits = self.job, self.job.limits
-        command = [launch.executable(), *headless.STREAMED, *headless.route_flags(self.route), *job.arguments]
-        command += ["--session-id", self.session, "--max-turns", str(limits.max_turns)]
-        command += ["--max-budget-usd", f"{budget_usd:.6f}"] if budget_usd else []
-        variables = launch.unrouted(job.variables)
-        status = supervise(command, job.folder, variables, limits.attempt_seconds, self._heard, prompt)
+        status = self._claude(prompt, budget_usd)
         if status is None:
             return "blocked", f"Claude took over {limits.attempt_seconds:g} s. Raise run.attempt_seconds."
         if not (result := self._result):
-            return "blocked", f"claude exited with status {status}: {' '.join(self._complaints) or 'no output'}"
+            said = " ".join(self._complaints) or "no output"
+            remedy = ". Run `claude update`." if "unknown option" in said else ""
+            return "blocked", f"claude exited with status {status}: {said}{remedy}"
         if result.subtype == headless.OUT_OF_BUDGET:
             return "over budget", "the budget is spent"
         if result.is_error and result.subtype != headless.OUT_OF_TURNS:
@@ -117,6 +117,19 @@ class Attempt:
         if result.is_error:
             return "failed", f"not finished after {limits.max_turns} turns"
         return ("failed", "changed nothing") if job.trial and not self._edited else None
+
+    def _claude(self, prompt: str, budget_usd: float | None) -> int | None:
+        job, limits = self.job, self.job.limits
+        command = [launch.executable(), *headless.STREAMED, *headless.route_flags(self.route), *job.arguments]
+        command += ["--session-id", self.session, "--max-turns", str(limits.max_turns)]
+        command += ["--max-budget-usd", f"{budget_usd:.6f}"] if budget_usd else []
+        # A file, since settings can hold a key and a command line is public.
+        with tempfile.NamedTemporaryFile("w", prefix="routerd-", suffix=".json") as file:
+            json.dump(job.settings | {"env": settings.table(job.settings, "env") | headless.NO_EFFORT_VARIABLE}, file)
+            file.flush()
+            command += ["--settings", file.name]
+            variables = launch.unrouted(job.variables)
+            return supervise(command, job.folder, variables, limits.attempt_seconds, self._heard, prompt)
 
     def _test(self) -> tuple[Outcome, str]:
         job, lines = self.job, deque[bytes](maxlen=OUTPUT_LINES)
@@ -171,13 +184,13 @@ class Attempt:
             self._exchanges = found
         return self._exchanges
 
-    def _records(self, turn: TurnStarted) -> Iterator[Record]:
-        yield turn
+    def _records(self) -> Iterator[Record]:
+        yield (turn := self.turn)
         now, prices, costs = time.time(), Catalog.load(), list[float | None]()
         for exchange in self._read():
             owner = f"{turn.id}:{exchange.id}" if exchange.agent else turn.id
             if exchange.agent:
-                route = next(iter(exchange.responses.values())).route
+                route = exchange.first.route
                 subagent = TurnStarted(owner, self.session, exchange.at, turn.repository, route, source=turn.source)
                 yield replace(subagent, entry="subagent", parent=turn.id, agent=exchange.agent)
                 yield TurnEnded(owner, exchange.until)

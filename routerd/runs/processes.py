@@ -18,7 +18,7 @@ import psutil
 GRACE_SECONDS = 2
 MAX_LINE_BYTES = 16 << 20
 STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-PR_SET_CHILD_SUBREAPER = 36
+PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 
 
 @contextmanager
@@ -58,16 +58,19 @@ def supervise(
     text: str = "",
 ) -> int | None:
     """Run a program with `text` as its input. Returns its exit status, or None if it ran out of time."""
-    if sys.platform == "linux":  # orphans come to this process, where they can be found, and not to init
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    options: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "start_new_session": True}
+    if sys.platform == "linux":
+        prctl = ctypes.CDLL(None).prctl
+        prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # orphans come here, where they can be found, and not to init
+        # A caller's own time-out may kill this process outright, and Claude would go on editing and spending.
+        options["preexec_fn"] = lambda: prctl(PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
     spared = psutil.Process().children()  # such as a daemon that this command started
     process = reader = None
     with tempfile.TemporaryFile() as given:
         given.write(text.encode(errors="replace"))
         given.seek(0)
         try:
-            streams: dict[str, Any] = {"stdin": given, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-            process = subprocess.Popen(command, cwd=folder, env=variables, start_new_session=True, **streams)
+            process = subprocess.Popen(command, cwd=folder, env=variables, stdin=given, **options)
             reader = threading.Thread(target=_read, args=(process.stdout, on_line), daemon=True)
             reader.start()
             return process.wait(seconds)

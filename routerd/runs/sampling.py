@@ -35,6 +35,7 @@ _CHORE = re.compile(
     re.IGNORECASE,
 )
 # `built_on`: an earlier turn of the session left edits that the commit does not have.
+# `outcome != 'unknown'` lets SQLite use the partial index of judged turns.
 _TURNS = """
     SELECT turn.*, facts."commit", facts.assessment, files_edited, escalated,
            EXISTS (SELECT 1 FROM turns AS earlier JOIN endings AS its ON its.turn = earlier.id

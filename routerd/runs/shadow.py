@@ -1,11 +1,9 @@
 """Shadow runs: past turns repeated on a cheaper route, each in a throwaway clone."""
 
-import json
 import re
 import shutil
 from pathlib import Path
 
-from routerd import files
 from routerd.claude import settings
 from routerd.code.root import find_root
 from routerd.ledger.records import TurnStarted
@@ -55,8 +53,6 @@ class Shadow:
     def _job(self, clone: Path) -> Job:
         chosen = settings.effective(None)
         kept = {key: chosen[key] for key in SIGN_IN if key in chosen}
-        file = clone.parent / "settings.json"
-        files.write(file, json.dumps(kept | {"disableAllHooks": True, "autoMemoryEnabled": False}))
         notes = (clone / "CLAUDE.md").resolve()  # which --restricted would leave out
         briefing = ("--append-system-prompt-file", str(notes)) * (notes.is_file() and notes.is_relative_to(clone))
         return Job(
@@ -64,7 +60,8 @@ class Shadow:
             self.plan.limits,
             self.progress,
             self.test_command,
-            arguments=(*CONFINED, *briefing, "--settings", str(file)),
+            arguments=(*CONFINED, *briefing),
+            settings=kept | {"disableAllHooks": True, "autoMemoryEnabled": False},
             variables=outside_git() | {"PWD": str(clone)},
             trial=True,
         )

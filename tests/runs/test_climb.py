@@ -2,11 +2,13 @@
 
 import json
 import signal
+import sys
 
 import pytest
 
 from tests.support.api import Reply
 from tests.support.headless import ACCEPT_EDITS, interrupted, is_alive, turns, writing
+from tests.support.machine import until
 from tests.support.terminal import Terminal
 
 TASK = "fix the typo in answer.txt"
@@ -24,6 +26,7 @@ def run(machine, *arguments, **options):
 
 
 def test_a_task_that_fails_its_tests_passes_one_step_up(machine, api):
+    machine.settings.write_text('{"env": {"CLAUDE_CODE_EFFORT_LEVEL": "max"}}')  # which would outrank --effort
     machine.run("routerctl", "install")  # the plugin must neither route the attempts nor record them again
     (machine.project / "notes.txt").write_text("uncommitted\n")
     api.script = writing("answer.txt", lambda seen: "right" if "expected right, got wrong" in seen.prompt else "wrong")
@@ -95,23 +98,53 @@ def test_a_repositorys_test_command_runs_only_once_its_exact_text_is_trusted(mac
     assert run(machine, TASK)[0] == 2
 
 
+def test_a_run_that_cannot_climb_says_why(machine, api):
+    machine.settings.write_text('{"model": "haiku"}')
+    done = machine.run("routerctl", "run", TASK, "--route", "haiku/high", "--test-command", "false", check=False)
+    assert (done.returncode, api.routes) == (1, ["haiku/high"])
+    assert "Failed: no stronger route is allowed" in done.stderr
+
+
 def test_a_dry_run_shows_the_steps_and_a_pin_has_none(machine, api):
     _, plan = run(machine, TASK, "--dry-run", "--route", "sonnet/low", "--max-escalations", "1")
     assert plan["routes"] == [{"model": "sonnet", "effort": "low"}, {"model": "sonnet", "effort": "high"}]
     assert run(machine, f"#!haiku/low {TASK}", "--dry-run")[1]["routes"] == [{"model": "haiku", "effort": "low"}]
+    assert "#!sonet is not a model" in machine.run("routerctl", "run", f"#!sonet {TASK}", "--dry-run").stderr
     status, message = run(machine, TASK, "--route", "sonet")
     assert (status, api.requests) == (2, [])
     assert "'sonet' is not a route" in message
 
 
+def test_a_claude_that_hangs_or_is_too_old_could_not_run(machine):
+    machine.configure("[run]\nattempt_seconds = 1")
+    claude, pid = machine.root / "bin" / "claude", machine.project / "pid"
+    claude.unlink()
+    claude.write_text("#!/bin/sh\nsleep 300 & echo $! > pid; wait")
+    claude.chmod(0o755)
+    status, report = run(machine, TASK, "--test-command", "false")
+    assert (status, len(report["attempts"])) == (2, 1) and "Raise run.attempt_seconds" in report["reason"]
+    assert not is_alive(int(pid.read_text()))
+
+    claude.write_text("#!/bin/sh\necho error: unknown option; exit 1")
+    assert "Run `claude update`" in run(machine, TASK)[1]["reason"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process of its parent's death")
+def test_claude_stops_when_the_run_is_killed_outright(machine, api):
+    machine.run("routerd", "start")
+    api.script = lambda seen: Reply(delay=60)
+    _, _, left = interrupted(machine, ["routerctl", "run", TASK], signal.SIGKILL, lambda: api.requests)
+    until(lambda: not any(is_alive(each.pid) for each in left))
+
+
 def test_an_interruption_or_a_time_out_leaves_no_child(machine, api):
-    machine.configure("[run]\ntest_seconds = 0.3")
+    machine.configure("[run]\ntest_seconds = 1")
     machine.settings.write_text('{"permissions": {"allow": ["Bash"]}}')
     pid = machine.project / "pid"
     stubborn = "trap '' TERM; (sleep 300 & echo $! > pid.new; mv pid.new pid); sleep 300"
 
     status, report = run(machine, TASK, "--test-command", "sleep 300 & echo $! > pid; wait", "--max-escalations", "0")
-    assert (status, report["reason"]) == (1, "tests took over 0.3 s")
+    assert (status, report["reason"]) == (1, "tests took over 1 s")
     assert not is_alive(int(pid.read_text()))
 
     pid.unlink()
