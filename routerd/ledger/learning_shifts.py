@@ -9,6 +9,7 @@ often than predicted, or as often on a route that cannot have been too weak.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from routerd.ledger.observations import DAY
@@ -24,7 +25,8 @@ SPREAD = {"repository": 0.5, "area": 2.0, "kind": 0.9}
 SPREAD_DOWN = 0.5  # a mistaken shift down costs more than one up, so it is held closer
 # A shift counts half when it rests on this many outcomes, this many on its side, or this many standard errors.
 HALF_OUTCOMES, HALF_AGREEING, HALF_ERRORS = 6.0, 1.5, 0.5
-HALF_CONTRAST = 1.7  # a shift up also needs failures that stand out from the rest by this many
+HALF_CONTRAST = 1.4  # a shift up also needs failures that stand out from the rest by this many
+HALF_LEAD = 2.0  # and a fit that foretells the verdicts better than a coin does, by this much log-likelihood
 GOOD_PER_BAD = 3.0  # each failure cancels this many of the successes behind a shift down
 LIMITS = (-1.0, 3.7)
 SMALLEST_SHIFT = 0.05
@@ -72,7 +74,8 @@ class _Subject:
             * _rising(self.log_odds * math.sqrt(self.information), HALF_ERRORS)
         )
         if self.log_odds > 0:
-            trust *= _rising(self._contrast() ** 2, HALF_CONTRAST**2)
+            lead = sum(voice.lead for voice in {cell.voice for cell in self.cells})
+            trust *= _rising(self._contrast() ** 2, HALF_CONTRAST**2) * (1 + math.tanh(lead - HALF_LEAD)) / 2
         log_odds = trust * min(max(self.log_odds, LIMITS[0]), LIMITS[1])
         if abs(log_odds) < SMALLEST_SHIFT:
             return None
@@ -100,6 +103,18 @@ class _Voice:
         self.weak = self.usual_weak = _shares(BAD_WHEN_TOO_WEAK, PRAISE_WHEN_TOO_WEAK * praise)
         self.enough = self.usual_enough = _shares(BAD_WHEN_ENOUGH, praise)
         self.cells: list[_Cell] = []
+
+    @cached_property
+    def lead(self) -> float:
+        """Once fitted, its log-likelihood less that of a coin, which takes no notice of the route."""
+        bad, good = (sum(cell.counts[verdict] for cell in self.cells) for verdict in range(2))
+        coin = min((bad + 0.5) / (bad + good + 1), MOST_SLIPS)
+        lead = -bad * math.log(coin) - good * math.log(1 - coin)
+        for cell in self.cells:
+            weak, enough = cell.chances()
+            chances = [enough[verdict] + weak * (self.weak[verdict] - enough[verdict]) for verdict in range(2)]
+            lead += sum(cell.counts[verdict] * math.log(chances[verdict] / sum(chances)) for verdict in range(2))
+        return lead
 
 
 class _Cell:

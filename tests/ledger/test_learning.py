@@ -34,7 +34,7 @@ def moved(found, now=0.0):
 
 @pytest.mark.parametrize("too_weak", [0.01, 0.1, 0.3, 0.6])
 def test_three_outcomes_move_little_and_ten_move_much(too_weak):
-    assert 0 < moved(lessons(3, "bad", too_weak=too_weak)) < 0.6
+    assert 0 <= moved(lessons(3, "bad", too_weak=too_weak)) < 0.6
     assert -0.2 < moved(lessons(3, "good", too_weak=too_weak)) <= 0
     assert moved(lessons(10, "bad", too_weak=too_weak)) > 0.9
 
@@ -48,6 +48,11 @@ def test_silence_moves_nothing():
 def test_failures_that_were_predicted_move_little():
     assert abs(moved(lessons(30, "bad", too_weak=0.4) + lessons(45, "good", too_weak=0.4))) < 0.3
     assert abs(moved(lessons(30, "bad", too_weak=0.3) + lessons(100, "unknown", too_weak=0.3))) < 0.3
+
+
+def test_verdicts_that_a_coin_explains_as_well_move_little():
+    assert moved(lessons(11, "bad", too_weak=0.1) + lessons(9, "good", too_weak=0.1)) < 0.2
+    assert moved(lessons(16, "bad", too_weak=0.1) + lessons(4, "good", too_weak=0.1)) > 1.5
 
 
 def test_a_route_that_serves_everything_teaches_nothing():
