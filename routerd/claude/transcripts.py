@@ -91,8 +91,9 @@ class Transcript:
         self.path = path
         self.skipped: Counter[str] = Counter()  # lines that are "torn", "unknown" or "older"
         self.bills: list[Bill] = []
-        self._session = main_file(path).stem
-        self._agent = None if main_file(path) == path else path.stem.removeprefix("agent-")
+        named = Path(str(path).encode(errors="replace").decode())  # an id must be text, which a file's name need not be
+        self._session = main_file(named).stem
+        self._agent = None if main_file(named) == named else named.stem.removeprefix("agent-")
         self._offset = 0
         self._at = 0.0  # of the latest line that had a time
         self._asked: dict[str | None, Exchange] = {}  # by agent: a prompt that has had no response yet

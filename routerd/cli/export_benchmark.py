@@ -1,7 +1,11 @@
+import json
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
 
+from routerd import files
 from routerd.cli import options
 from routerd.cli.output import say
 from routerd.cli.stats import only_path
@@ -28,23 +32,23 @@ def command(out: Path | None, prompts: bool, days: int | None, path: Path | None
     Example:
       routerctl export-benchmark --out turns.jsonl
     """
-    import msgspec
-
-    from routerd import files
-    from routerd.ledger.database import opened
-    from routerd.ledger.history import benchmark
-    from routerd.ledger.stats import Scope
-
-    home = Home()
-    call(home, "/ledger/flush")
-    with opened(home) as database, database.reading() as connection:
-        turns = benchmark(connection, Scope(days, repository_of(path) if path else None), prompts=prompts)
-    lines = msgspec.json.Encoder().encode_lines(turns)
+    turns = past_turns(Home(), days, repository_of(path) if path else None, prompts=prompts)
+    lines = [json.dumps(turn, ensure_ascii=False, separators=(",", ":")).encode() + b"\n" for turn in turns]
     if out:
-        files.write(out, lines)
+        files.write(out, b"".join(lines))
         say(
-            f"Wrote {counted(len(turns), 'turn')} to {out}."
+            f"Wrote {counted(len(lines), 'turn')} to {out}."
             + (" Read its prompts before you share it." if prompts else "")
         )
     else:
-        click.echo(lines, nl=False)
+        click.echo(b"".join(lines), nl=False)
+
+
+def past_turns(
+    home: Home, days: int | None, repository: str | None = None, *, prompts: bool = False
+) -> Iterator[dict[str, Any]]:
+    ask, skip = {"days": days, "repository": repository, "prompts": prompts}, 0
+    while skip is not None:
+        page = call(home, "/ledger/history", ask | {"skip": skip})
+        yield from page["turns"]
+        skip = page["next"]

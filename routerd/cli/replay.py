@@ -86,15 +86,15 @@ def _read(file: Path) -> list["RecordedTurn"]:
 
 
 def _history(days: int | None) -> list["RecordedTurn"]:
+    import msgspec
+
+    from routerd.cli.export_benchmark import past_turns
     from routerd.cli.import_ import bring_in
-    from routerd.ledger.database import opened
-    from routerd.ledger.history import history
-    from routerd.ledger.stats import Scope
+    from routerd.routing.recorded import RecordedTurn
 
     home = Home()
     bring_in(home)
-    with opened(home) as database, database.reading() as connection:
-        return [past.turn for past in history(connection, Scope(days))]
+    return [msgspec.convert(turn, RecordedTurn) for turn in past_turns(home, days)]
 
 
 def _counted(turns: list["RecordedTurn"], move: Callable[[int, int], None]) -> Iterator["RecordedTurn"]:

@@ -1,9 +1,11 @@
 """The user's past turns, as `replay` reads them, and their prompts, wherever those are still to be found."""
 
 import glob
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import accumulate
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,8 @@ from routerd.routing.facts import CodeFacts
 from routerd.routing.recorded import RecordedTurn
 from routerd.routing.route import Route
 from routerd.routing.session import FIVE_MINUTES, ONE_HOUR
+
+PAGE_TURNS, PAGE_SESSIONS = 1500, 900  # so that a long history does not swell the daemon
 
 
 class _Decided(Struct):
@@ -45,7 +49,14 @@ class Past(Struct, frozen=True):
     turn: RecordedTurn
 
 
-def history(connection: Connection, scope: Scope, *, latest: int | None = None, prompts: bool = False) -> list[Past]:
+def history(
+    connection: Connection,
+    scope: Scope,
+    *,
+    latest: int | None = None,
+    prompts: bool = False,
+    sessions: Sequence[str] | None = None,
+) -> list[Past]:
     """Turns that had a response, each conversation's together and in order. A subagent is a conversation of its own.
 
     Each has the assessment made at the time, which is all that a replay needs. Reading `prompts` is far slower.
@@ -68,6 +79,8 @@ def history(connection: Connection, scope: Scope, *, latest: int | None = None, 
         .outerjoin(endings, endings.c.turn == summaries.c.id)
         .where(summaries.c.requests > 0, summaries.c.source != "shadow", *scope.of_summaries())
     )
+    if sessions is not None:
+        query = query.where(summaries.c.session.in_(sessions))
     rows = connection.execute(query.order_by(summaries.c.at.desc()).limit(latest)).mappings().all()[::-1]
     texts = _prompts(connection, rows) if prompts else {}
     conversations = defaultdict(list)
@@ -154,10 +167,17 @@ def _transcripts(connection: Connection, session: str, *, subagents: bool) -> li
     return [path for main in mains for path in (files_of(main) if subagents else [main])]
 
 
-def benchmark(connection: Connection, scope: Scope, *, prompts: bool) -> list[dict[str, Any]]:
-    """Lines for `export-benchmark`. A turn with its prompt goes without its assessment, so that it gets a new one."""
+def page(connection: Connection, scope: Scope, skip: int, *, prompts: bool) -> tuple[list[dict[str, Any]], int | None]:
+    """Whole sessions as lines for `replay`, oldest first, and how many sessions the next page skips, if there is one.
+
+    A turn with its prompt goes without its assessment, so that it gets a new one.
+    """
+    query = select(summaries.c.session, func.count()).where(*scope.of_summaries()).group_by(summaries.c.session)
+    query = query.order_by(func.min(summaries.c.at), summaries.c.session).offset(skip).limit(PAGE_SESSIONS + 1)
+    sizes = connection.execute(query).all()
+    taken = 1 + bisect_left(list(accumulate(size for _, size in sizes[: PAGE_SESSIONS - 1])), PAGE_TURNS)
     lines = []
-    for past in history(connection, scope, prompts=prompts):
+    for past in history(connection, scope, prompts=prompts, sessions=[session for session, _ in sizes[:taken]]):
         turn = replace(past.turn, prompt=redact(past.turn.prompt), assessment=None) if past.turn.prompt else past.turn
         lines.append(to_builtins(turn) | {"outcome": past.outcome})
-    return lines
+    return lines, skip + taken if taken < len(sizes) else None

@@ -13,6 +13,7 @@ SMALLEST_OVERHEAD_USD = 1e-6  # less is rounding
 
 Verdict = Literal["good", "bad"]
 Purgeable = Literal["prompts", "redact", "shadow", "all"]
+EvidenceKind = Literal["feedback", "tests", "interrupt", "revert", "stronger", "reaction"]
 Outcome = Literal["good", "bad", "unknown"]
 
 
@@ -70,7 +71,7 @@ class Evidence(Struct, frozen=True, tag=True):
     id: str
     turn: str
     at: float
-    kind: Literal["feedback", "tests", "interrupt", "revert", "stronger", "reaction"]
+    kind: EvidenceKind
     verdict: Verdict
     detail: str = ""  # never prompt text or a command line
 

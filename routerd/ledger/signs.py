@@ -1,12 +1,11 @@
 """Evidence of how turns went, from what happens in one conversation. Silence is no evidence."""
 
 import re
-from typing import Literal
 
 from msgspec import Struct, field
 
 from routerd.ledger import checks, shell
-from routerd.ledger.records import Evidence, Verdict
+from routerd.ledger.records import Evidence, EvidenceKind, Verdict
 from routerd.routing.assessment import Assessment
 
 STRONGER_WITHIN_SECONDS = 15 * 60
@@ -40,8 +39,6 @@ _ASKS_TO_REVERT = re.compile(
     r"|\bdesfa(?:z|ça) isso|\bоткати (?:это|измен)|\bверни как было|撤销(?:刚才|这个|你的)|改回去|元に戻して|되돌려",
     re.IGNORECASE,
 )
-
-Kind = Literal["tests", "interrupt", "revert", "stronger", "reaction"]
 
 
 def is_real_failure(name: str, output: str) -> bool:
@@ -175,5 +172,5 @@ def _covers(name: str, path: str) -> bool:
     return f"/{path}".endswith(f"/{name.lstrip('/')}") or (name.endswith("/") and f"/{name}" in f"/{path}")
 
 
-def _evidence(turn: str, at: float, kind: Kind, verdict: Verdict, detail: str) -> list[Evidence]:
+def _evidence(turn: str, at: float, kind: EvidenceKind, verdict: Verdict, detail: str) -> list[Evidence]:
     return [Evidence(f"{turn}:{kind}", turn, at, kind, verdict, detail)] if turn else []

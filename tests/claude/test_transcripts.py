@@ -1,5 +1,6 @@
 import json
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -65,6 +66,10 @@ def test_a_file_saved_untidily_reads_the_same(read):
     (exchange,), _ = clean = read(text)
     assert [call.output for call in exchange.tools.values()] == ["half ?"]
     assert read(b"\xef\xbb\xbf" + text.replace("\n", "\r\n\r\n").rstrip().encode()) == clean
+
+
+def test_a_file_whose_name_is_not_text_still_names_a_session():
+    assert Transcript(Path("c\udcff.jsonl"))._session == "c?"
 
 
 def test_a_tools_own_fields_may_hold_anything(read):

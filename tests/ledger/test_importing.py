@@ -6,7 +6,7 @@ from pytest import approx
 
 from routerd.home import claude_folder
 from routerd.ledger import importing
-from routerd.ledger.history import history, prompt_of
+from routerd.ledger.history import history, page, prompt_of
 from routerd.ledger.settings import LedgerSettings
 from routerd.ledger.stats import Scope
 from routerd.ledger.unread import unread
@@ -148,6 +148,17 @@ def test_history_is_replayable_and_has_prompts_only_when_asked(database, bring_i
         ("session/a", 0, "find it", None, 300),
     ]
     assert all(turn.assessment and not turn.prompt for turn in plain)
+
+
+def test_pages_hold_each_session_whole_and_once(database, bring_in, monkeypatch):
+    monkeypatch.setattr("routerd.ledger.history.PAGE_TURNS", 3)
+    bring_in(*(Script(name, 1.79e9 + at).ask("a").answer().ask("b").answer() for at, name in enumerate("edcba")))
+    pages, skip = [], 0
+    with database.reading() as connection:
+        while skip is not None:
+            lines, skip = page(connection, Scope(), skip, prompts=False)
+            pages.append("".join(line["session"] for line in lines))
+    assert pages == ["eedd", "ccbb", "aa"]
 
 
 def test_stored_prompts_are_redacted_and_recent(database, bring_in):

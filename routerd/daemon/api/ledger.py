@@ -27,6 +27,11 @@ class StatsAsk(Struct):
     repository: str | None = None
 
 
+class HistoryAsk(StatsAsk):
+    prompts: bool = False
+    skip: int = 0  # the `next` of the page before
+
+
 class FeedbackAsk(Struct):
     repository: str = ""
     id: str | None = None  # or its start
@@ -49,6 +54,21 @@ async def stats(state: State, ask: StatsAsk) -> dict[str, object]:
             figures = msgspec.structs.asdict(stats(connection, Scope(ask.days, ask.repository)))
         behind = "" if current else "the ledger is still catching up, so these figures may change."
         return figures | {"problem": state.ledger.problem or behind}
+
+    return await asyncio.to_thread(work)
+
+
+@endpoint(routes, "/ledger/history")
+async def history(state: State, ask: HistoryAsk) -> dict[str, object]:
+    def work() -> dict[str, object]:
+        from routerd.ledger.history import page
+        from routerd.ledger.stats import Scope
+
+        if not ask.skip:
+            _flush(state)
+        with state.ledger.reading() as connection:
+            turns, skip = page(connection, Scope(ask.days, ask.repository), ask.skip, prompts=ask.prompts)
+        return {"turns": turns, "next": skip}
 
     return await asyncio.to_thread(work)
 
