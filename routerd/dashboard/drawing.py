@@ -1,6 +1,7 @@
 """The templates in web/, and how they write numbers, times and colours."""
 
 import math
+import re
 import time
 import zlib
 from collections.abc import Iterable, Sequence
@@ -85,6 +86,11 @@ def without_odds(reasons: Iterable[str]) -> list[str]:
     return [reason for reason in reasons if reason and f"% {DEMANDS[0]}" not in reason]
 
 
+def label(route: object) -> str:
+    """Older models go by their ids, of which the maker and the date only take up room."""
+    return re.sub(r"^claude-|-\d{8}\b", "", str(route))
+
+
 def family(route: object) -> str:
     model = plain_name(Route.parse(str(route)).model)
     spare = f"spare{zlib.crc32(model.encode(errors='replace')) % SPARE_COLOURS}"
@@ -140,6 +146,7 @@ def _environment() -> Environment:
         moment,
         sentence,
         without_odds,
+        label,
         colour,
         in_order,
         along,

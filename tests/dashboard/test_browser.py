@@ -1,6 +1,7 @@
 import re
 import time
 import tomllib
+from urllib.parse import urlsplit
 
 import pytest
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from routerd.routing.facts import CodeFacts, LocatedFile, Prompt
 from tests.support.browser import sign_in, store
 from tests.support.history import PROMPTS, REPOSITORIES
 from tests.support.mod import Client
+from tests.support.transcripts import Script
 from tests.support.users import router, turn_records
 
 MARKUP = '"><img src=x onerror=alert(1)>&lt;`<marquee>`{{7*7}}'
@@ -145,6 +147,18 @@ def test_the_focus_stays_on_its_turn_when_a_new_one_pushes_it_down(page, site):
     expect(page.locator(":focus")).to_have_attribute("href", address)
 
 
+def test_an_open_page_outlives_the_daemon(context, machine):
+    machine.run("routerd", "start")
+    page = sign_in(context, machine)
+    machine.configure(f"[dashboard]\nport = {urlsplit(page.url).port}")
+    machine.run("routerd", "stop")
+    expect(page.get_by_role("status")).to_have_text("Daemon stopped")
+    machine.run("routerd", "start")
+    Client(machine).turn("commit this")
+    expect(figure(page, "Turns")).to_have_text("1")
+    expect(page.get_by_role("status")).to_have_text("Live")
+
+
 def test_a_live_session_is_pinned_and_released(page, site):
     (client := Client(site)).turn("commit this")
     site.post("/ledger/flush")
@@ -194,6 +208,8 @@ def test_markup_stays_text_and_every_page_fits_a_phone(page, site):
     decision = replace(router().preview(Prompt("commit this"), facts=facts), reasons=(MARKUP,))
     text = f"{MARKUP}</pre></title></textarea> {'long' * 200}"
     store(site.home, turn_records(MARKUP, time.time(), str(folder), decision, "bad", size=10**5, prompt=text))
+    Script(at=time.time() - 60).ask("hello").answer("a-model-with-a-very-long-name-480b").save(site.claude_folder)
+    site.run("routerctl", "import")
     site.run("routerctl", "dashboard", "--out", "marked.html", "--prompts")
     page.set_viewport_size({"width": 360, "height": 700})
 
@@ -210,6 +226,7 @@ def test_markup_stays_text_and_every_page_fits_a_phone(page, site):
     expect(page.locator("#decision")).to_be_visible()
     is_sound(text)
     go(page, "turns")
+    assert page.locator("td.wide").first.bounding_box()["width"] > 80
     page.get_by_role("searchbox").fill(MARKUP)
     page.keyboard.press("Enter")
     page.wait_for_url("**q=*")

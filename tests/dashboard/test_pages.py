@@ -49,7 +49,7 @@ def test_an_empty_page_says_what_to_do_and_an_import_fills_it(machine):
     assert re.search("Nothing saved yet.*1 request to models with no price", words(visitor.settled("/")))
     assert "Your last 3 turns" in visitor.settled("/tune")
     assert "No turns in this period" in visitor.settled("/?days=1")
-    assert "switched" in visitor.settled("/session?id=session")
+    assert re.search("switched.*no price", words(visitor.settled("/session?id=session")))
 
     [found] = turn_ids(visitor.settled("/turns?" + urlencode({"q": "GRÖSSE warteschlange"})))
     for address in (f"/turn?id={found}", "/turns", "/sessions"):
@@ -201,6 +201,7 @@ def test_an_axis_holds_its_largest_value_in_a_few_steps(most):
 def test_a_model_keeps_its_colour_under_every_name():
     assert {drawing.family(name) for name in ("opus", "opus/low", "claude-opus-4-1/high", "opus[1m]")} == {"opus"}
     assert drawing.family("qwen/low") == drawing.family("qwen") not in drawing.FAMILIES
+    assert drawing.label("claude-sonnet-4-5-20250929/high") == "sonnet-4-5/high"
 
 
 def test_slow_work_rests_after_a_long_job_and_says_that_its_result_is_old(monkeypatch):
