@@ -15,6 +15,7 @@ from markupsafe import Markup
 from routerd import __version__
 from routerd.home import bundled
 from routerd.ledger import chance
+from routerd.plural import counted
 from routerd.routing.assessment import DEMANDS
 from routerd.routing.catalog import plain_name
 from routerd.routing.route import EFFORTS, Route
@@ -53,10 +54,6 @@ def tokens(count: float) -> str:
         if count >= size * 0.9995:
             return f"{count / size:.3g}{unit}"
     return f"{count:.0f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:

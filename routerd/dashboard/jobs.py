@@ -37,10 +37,13 @@ class _Reader(Ledger):
             yield connection
 
 
-def study(home: Home, config: Config, scope: Scope) -> tuple[tuning.Review, calibration.Calibration]:
+def study(ledger: Ledger, router: Router, scope: Scope) -> tuple[tuning.Review, calibration.Calibration]:
+    return tuning.review(ledger, router, scope), calibration.calibrate(ledger, scope.repository, scope.since)
+
+
+def study_apart(home: Home, config: Config, scope: Scope) -> tuple[tuning.Review, calibration.Calibration]:
     ledger = _Reader(home, Catalog.load(config.models))
-    review = tuning.review(ledger, Router(config.routing, ledger.catalog, _assessor()), scope)
-    return review, calibration.calibrate(ledger, scope.repository, scope.since)
+    return study(ledger, Router(config.routing, ledger.catalog, _assessor()), scope)
 
 
 def openings(home: Home, session: str) -> dict[str, str]:

@@ -4,8 +4,9 @@ from contextlib import closing
 from datetime import date
 
 from routerd.daemon.state import State
+from routerd.dashboard import jobs
 from routerd.dashboard.drawing import draw
-from routerd.dashboard.pages import misroutes, overview, tune, turns
+from routerd.dashboard.pages import misroutes, overview, turns
 from routerd.dashboard.visit import Background, Visit
 from routerd.ledger.stats import MAX_DAYS
 
@@ -18,8 +19,10 @@ def report(state: State, days: int | None, repository: str | None, *, prompts: b
     query = {"days": str(min(days, MAX_DAYS)) if days else "", "repository": repository or ""}
     with closing(Background()) as background, state.ledger.reading() as connection:
         visit = Visit(state, background, query, patience=PATIENCE_SECONDS, shows_prompts=prompts)
-        parts = [page.look(visit, connection) for page in (overview, misroutes, tune, turns)]
+        parts = [page.look(visit, connection) for page in (overview, misroutes, turns)]
     context = {name: value for part in parts for name, value in part.items()}
     context["prompts"] = {turn: text for part in parts for turn, text in part.get("prompts", {}).items()}
     context["turns"] = context["turns"][:LATEST_TURNS]
+    # Here, as `routerctl tune` does: a child process takes longer to start than most histories take to replay.
+    context["review"], context["calibration"] = jobs.study(state.ledger, state.router, visit.scope)
     return draw("report", visit=visit, report=True, today=date.today(), **context)

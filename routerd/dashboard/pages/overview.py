@@ -1,7 +1,6 @@
 """Is routing helping?"""
 
 import math
-import time
 from collections import defaultdict
 from datetime import date, timedelta
 
@@ -44,7 +43,7 @@ class Pace(Struct, frozen=True):
 
 
 def look(visit: Visit, connection: Connection) -> Context:
-    figures, process = stats.stats(connection, visit.scope), psutil.Process()
+    figures = stats.stats(connection, visit.scope)
     recent = select(summaries.c.default_route, summaries.c.basis).where(summaries.c.turns, *visit.scope.of_summaries())
     latest = connection.execute(recent.order_by(summaries.c.at.desc()).limit(RECENT_TURNS)).all()
     return {
@@ -56,8 +55,8 @@ def look(visit: Visit, connection: Connection) -> Context:
         "quotas": _paces(visit),
         "pressure": visit.state.account.pressure(visit.now)[0],
         "refused": [model for model, until in visit.state.account.refused_until.items() if until > visit.now],
-        "uptime": time.time() - process.create_time(),
-        "memory": process.memory_info().rss,
+        "uptime": visit.now - visit.state.started_at,
+        "memory": psutil.Process().memory_info().rss,
     }
 
 

@@ -7,7 +7,6 @@ from sqlalchemy import Connection
 
 from routerd.daemon.api import learning
 from routerd.dashboard import jobs
-from routerd.dashboard.drawing import in_order
 from routerd.dashboard.visit import Context, Visit
 from routerd.errors import UserError
 from routerd.routing.policy import DIALS
@@ -15,11 +14,10 @@ from routerd.routing.policy import DIALS
 
 def look(visit: Visit, _: Connection) -> Context:
     state, scope = visit.state, visit.scope
-    study = partial(jobs.study, state.home, state.config, scope)
+    study = partial(jobs.study_apart, state.home, state.config, scope)
     job = visit.background.studies.start((scope, state.router), state.ledger.revision, study)
     review, calibration = visit.result(job) or (None, None)
-    used = {route for outlook in review.dials.values() for route in outlook.routes} if review else ()
-    return {"calibration": calibration, "review": review, "dial_routes": in_order(used)}
+    return {"calibration": calibration, "review": review}
 
 
 async def change(visit: Visit, form: Mapping[str, str]) -> str:
