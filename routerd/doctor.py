@@ -21,6 +21,7 @@ from routerd.daemon.client import call
 from routerd.errors import UserError
 from routerd.home import Home
 
+LINKS_SINCE = (2, 1, 157)  # the first to load a plugin from the skills folder
 MODS_SINCE = (2, 1, 287)
 CLIENT_SECONDS = 30
 SLOW_MS = 100
@@ -77,18 +78,16 @@ class Doctor:
 
     def _client(self) -> Iterator[Finding]:
         version = (_claude("--version").split() or ["of unknown version"])[0]
-        with tempfile.TemporaryDirectory() as empty:
-            self.mods_load = "no hooks module to load" in _claude("plugin", "test", cwd=Path(empty))
+        release = tuple(map(int, re.findall(r"\d+", version)))
         if self.settings.get("disableAllHooks"):
-            self.mods_load = False
             yield "failure", f"{version}, with plugins' hooks off. Remove disableAllHooks from its settings."
-        elif self.mods_load:
+        elif release < LINKS_SINCE:
+            yield "failure", f"{version} does not load the installed plugin. Run `claude update`."
+        elif release < MODS_SINCE:
+            yield "warning", f"{version} has no mods, so routerd only hints and routes subagents. Run `claude update`."
+        elif _mods_load():
+            self.mods_load = True
             yield "ok", f"{version}, and mods load"
-        elif tuple(map(int, re.findall(r"\d+", version))) < MODS_SINCE:
-            yield (
-                "warning",
-                f"{version} has no mods, so routerd only hints and routes subagents. Run `claude update`.",
-            )
         else:
             yield "warning", f"{version}, with mods off, so routerd only hints and routes subagents. Ask your admin."
 
@@ -178,6 +177,11 @@ class Doctor:
             yield "failure", f"{name} also routes these turns. Remove its hooks or plugin from Claude Code's settings."
         if not rivals:
             yield "ok", "none"
+
+
+def _mods_load() -> bool:
+    with tempfile.TemporaryDirectory() as empty:
+        return "no hooks module to load" in _claude("plugin", "test", cwd=Path(empty))
 
 
 def _claude(*arguments: str, cwd: Path | None = None) -> str:

@@ -48,9 +48,9 @@ class Home:
         """Create the folders, readable by the user alone."""
         for folder in (self.data, self.cache, self.sessions, self.socket.parent):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if folder == self.socket.parent and folder.lstat().st_uid != os.getuid():
+                raise UserError(f"{folder} belongs to another user. Remove it, or set a shorter ROUTERD_HOME.")
             folder.chmod(0o700)
-        if self.socket.parent.lstat().st_uid != os.getuid():
-            raise UserError(f"{self.socket.parent} belongs to another user. Remove it, or set a shorter ROUTERD_HOME.")
 
 
 def _xdg(variable: str, default: str) -> Path:

@@ -50,6 +50,14 @@ def test_a_missing_client_and_an_exposed_ledger(machine):
     assert "chmod" in found["Permissions"]
 
 
+def test_a_client_too_old_for_the_install_is_a_failure(machine):
+    machine.settings.write_text('{"enabledPlugins": ["not", "a", "table"]}')
+    (old := machine.root / "bin/claude").unlink()
+    old.write_text("#!/bin/sh\necho '2.1.111 (Claude Code)'")
+    old.chmod(0o755)
+    assert "claude update" in findings(machine)["Claude Code", "failure"]
+
+
 def test_the_verbose_report_is_safe_to_paste(machine):
     machine.settings.write_text('{"env": {"ANTHROPIC_MODEL": "private-value"}}')
     machine.commit({".routerd.toml": "broken ["})

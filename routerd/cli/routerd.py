@@ -1,5 +1,6 @@
 """The routerd command: the daemon's lifecycle."""
 
+import os
 from datetime import timedelta
 from typing import Any
 
@@ -36,6 +37,8 @@ def start(foreground: bool) -> None:
       routerd start
     """
     if foreground:
+        # The daemon speaks no TLS, and importing aiohttp would read every certificate, twice.
+        os.environ["SSL_CERT_FILE"] = os.devnull
         from routerd.daemon.server import serve
 
         serve(Home())

@@ -19,6 +19,7 @@ from routerd.daemon import edition, lifecycle, lock, systemd
 from routerd.daemon.app import application
 from routerd.daemon.state import State
 from routerd.dashboard.site import serving
+from routerd.errors import UserError
 from routerd.home import Home
 
 LOG_BYTES, LOG_FILES = 2**20, 3
@@ -36,7 +37,11 @@ def serve(home: Home) -> None:
     activated = systemd.activated_socket()
     with lock.hold(home):
         _start_log(home)
-        again = asyncio.run(_serve(home, activated))
+        try:
+            again = asyncio.run(_serve(home, activated))
+        except Exception as error:  # a service manager or a client that woke it shows no standard error
+            log.error("the daemon failed: %s", error, exc_info=not isinstance(error, UserError | OSError))
+            raise
     if again and activated:
         sys.exit(RESTART_STATUS)
     if again:

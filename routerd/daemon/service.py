@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -104,7 +105,11 @@ class Launchd(Service):
         return not _failure("launchctl", "print", self._domain)
 
     def stop(self) -> None:
-        _failure("launchctl", "bootout", f"{self._domain}/{self.name}")  # fails if it was not loaded
+        job, deadline = f"{self._domain}/{self.name}", time.monotonic() + COMMAND_SECONDS
+        _failure("launchctl", "bootout", job)  # fails if it was not loaded
+        # bootout returns seconds before the job has gone, and until then bootstrap fails.
+        while not _failure("launchctl", "print", job) and time.monotonic() < deadline:
+            time.sleep(0.1)
 
     def _launch(self, *, changed: bool) -> None:
         self.stop()

@@ -15,9 +15,10 @@ _PARTS = re.compile(
     r"""
       <pasted_content\b .*? (?:</pasted_content\b|\Z)
     | ^[ ]{0,3} (?P<fence>`{3,}+|~{3,}+) [^`\n]*+ $ .*? (?:^[ ]{0,3}(?P=fence)|\Z)
-    | (?P<ticks>`++) [^`\n]*+ (?P=ticks)
+    | (?<!`) (?P<block>`{3,8}+) (?!`) .*? (?<!`) (?P=block) (?!`)
+    | (?<!`) (?P<span>`{1,2}+) (?!`) [^\n]*? (?<!`) (?P=span) (?!`)
     | (?: (?<=\n)(?:[ ]{4}|\t) | ^> ) [^\n]*
-    | (?<![^\s\u00a0\u3000]) \#! (?P<name>[a-z] (?:[a-z0-9_.:/@-]{0,120}[a-z0-9])? (?:\[1m\](?:/[a-z]+)?)?)
+    | (?<![^\s\u00a0\u3000\ufeff]) \#! (?P<name>[a-z] (?:[a-z0-9_.:/@-]{0,120}[a-z0-9])? (?:\[1m\](?:/[a-z]+)?)?)
       (?![a-z0-9_/\[(]) [,:.]? [ \t]*
     """,
     re.VERBOSE | re.DOTALL | re.MULTILINE | re.IGNORECASE | re.ASCII,

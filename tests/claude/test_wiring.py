@@ -1,14 +1,17 @@
 import json
 import shutil
+import signal
 import subprocess
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from routerd.claude import settings
+from routerd.claude import plugin, settings
 from routerd.claude.wiring import Wiring
 from routerd.home import Home
+from tests.support.machine import until
 
 OWN_LINE = {"type": "command", "command": "echo \"it's $HOME\" 'é' | cat", "padding": 1}
 FILES = {
@@ -37,7 +40,8 @@ def test_install_then_uninstall_restores_every_byte(machine, content):
     before = tree(machine.user)
     machine.run("routerctl", "install")
     installed = tree(machine.user)
-    assert "routerd" in json.loads(machine.settings.read_bytes())["statusLine"]["command"]
+    line = json.loads(machine.settings.read_bytes())["statusLine"]
+    assert ("routerd" in line["command"], "refreshInterval" in line) == (True, False)
     assert "already" in machine.run("routerctl", "install").stdout
     assert tree(machine.user) == installed
     machine.run("routerd", "stop")
@@ -107,6 +111,18 @@ def test_the_users_status_line_still_runs_with_no_daemon(machine):
     shown = subprocess.run(command, shell=True, input="{}", text=True, capture_output=True, env=machine.env).stdout
     assert shown.split()[0] == "2"
     assert "routerd off" in shown
+
+
+@pytest.mark.parametrize("sign", [signal.SIGALRM, signal.SIGTERM], ids=["out of time", "cancelled"])
+def test_a_status_line_that_hangs_is_ended_with_its_children(machine, sign):
+    plugin.write(machine.home)
+    mark = machine.root / "child"
+    command = plugin.shim(machine.home, "statusline", f"cat; sleep 600 & echo $! > {mark}; wait")
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as shim:
+        child = int(until(lambda: mark.exists() and mark.read_text()))
+        shim.send_signal(sign)
+        assert b"routerd off" in shim.communicate(timeout=30)[0]  # the child held its parent's output open
+    until(lambda: not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE)
 
 
 @pytest.mark.parametrize("content", ['{"a": 1, // why\n}', "[]", '{"statusLine": "echo"}'])

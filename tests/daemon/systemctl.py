@@ -13,7 +13,7 @@ record = Path.home() / "service.pid"
 if sys.argv[2] == "start":
     units = "".join(path.read_text() for path in Path.home().glob(".config/systemd/user/*")).replace("%%", "%")
     variables = [f"-E{shlex.split(line)[0]}" for line in re.findall("Environment=(.*)", units)]
-    listen, command = re.search("ListenStream=(.*)", units)[1], shlex.split(re.search("ExecStart=(.*)", units)[1])
+    listen, command = re.search("ListenStream=(.*)", units)[1], shlex.split(re.search("ExecStart=:(.*)", units)[1])
     activator = subprocess.Popen(
         ["systemd-socket-activate", "-l", listen, *variables, *command],
         stdout=subprocess.DEVNULL,

@@ -2,9 +2,11 @@ import os
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -15,6 +17,7 @@ from routerd.daemon import lifecycle, lock
 from routerd.home import Home, bundled
 from tests.support.dialogue import CHORE, lines_shown, models
 from tests.support.machine import until
+from tests.support.mod import Client
 
 
 def pid(machine, **options):
@@ -54,6 +57,60 @@ def test_a_second_daemon_is_refused(machine):
 def test_no_credential_reaches_the_daemon(machine):
     machine.run("routerd", "start", env={"OPENAI_API_KEY": "secret"})
     assert not [name for name in psutil.Process(pid(machine)).environ() if "KEY" in name or "ANTHROPIC" in name]
+
+
+def test_a_child_that_outlives_the_daemon_holds_neither_its_lock_nor_its_socket(machine):
+    machine.commit({"a.py": ""})
+    machine.run("routerctl", "graph")
+    daemon = psutil.Process(pid(machine))
+    orphan = daemon.children()[0]
+    orphan.suspend()
+    daemon.kill()
+    try:
+        until(lambda: not lock.holder(machine.home))
+        with pytest.raises(ConnectionRefusedError):
+            machine.post("/hello")
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            orphan.kill()
+
+
+@pytest.mark.parametrize("sign", [signal.SIGTERM, signal.SIGKILL])
+def test_an_acknowledged_turn_outlives_the_daemon(machine, sign):
+    machine.run("routerd", "start")
+    daemon = pid(machine)
+    Client(machine).turn(CHORE)
+    os.kill(daemon, sign)
+    until(lambda: not lock.holder(machine.home))
+    assert sign == signal.SIGKILL or not machine.home.ledger.with_suffix(".spool").exists()
+    assert machine.json("routerctl", "stats")["tokens"]["output"] == 50
+
+
+def corrupt(home):
+    home.ledger.write_bytes(b"not a database" * 1000)
+
+
+def from_the_future(home):
+    with closing(sqlite3.connect(home.ledger)) as ledger:
+        ledger.executescript("CREATE TABLE alembic_version AS SELECT '9999' AS version_num")
+
+
+def full_disk(home):
+    home.ledger.with_suffix(".spool").symlink_to("/dev/full")
+
+
+@pytest.mark.parametrize(("damage", "told"), [(corrupt, "corrupt"), (from_the_future, "newer"), (full_disk, "space")])
+def test_routing_goes_on_whatever_is_wrong_with_the_ledger_and_the_user_is_told(machine, damage, told):
+    damage(machine.home)
+    machine.run("routerd", "start")
+    client = Client(machine)
+
+    def is_told():
+        reply = client.ask("turn", **client.opening(CHORE))
+        assert reply["route"]["model"] == "haiku"
+        return told in reply["say"][-1]
+
+    until(is_told)
 
 
 def test_a_frozen_daemon_is_replaced(machine):
@@ -111,6 +168,7 @@ def test_a_bad_configuration_is_named_and_left_alone(machine):
     done = machine.run("routerd", "start", check=False)
     assert (done.returncode, "routing.dial" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
     assert machine.home.config.read_text() == before
+    assert "routing.dial" in machine.run("routerd", "logs").stdout
 
 
 def test_a_saved_configuration_applies_and_a_bad_edit_keeps_it(machine, api):

@@ -19,7 +19,7 @@ on_linux = pytest.mark.skipif(not Path("/usr/bin/systemd-socket-activate").exist
 @on_linux
 def test_the_units_pass_systemds_own_check(tmp_path):
     home = Home(Path("/tmp") / AWKWARD)
-    python = tmp_path / AWKWARD.replace("$x", "") / "python"
+    python = tmp_path / AWKWARD / "python"
     python.parent.mkdir()
     python.symlink_to(sys.executable)
     for path, text in Systemd(home).render([str(python), "-m", "routerd"], home.variables).items():
@@ -36,6 +36,18 @@ def test_the_plist_parses_and_keeps_awkward_text():
     agent = plistlib.loads(text.encode())
     assert agent["ProgramArguments"] == [f"/{AWKWARD}/python", "-m"]
     assert agent["EnvironmentVariables"] == {"ROUTERD_HOME": str(home.data)}
+
+
+def test_launchd_is_given_time_to_unload_the_job(machine, monkeypatch):
+    """The stand-in holds the job for two more looks after a bootout, and refuses a bootstrap meanwhile."""
+    (manager := machine.root / "bin/launchctl").write_text(
+        '#!/bin/sh\necho "$1" >> "$0.log"; looks=$(grep -c print "$0.log")\n'
+        'case $1 in print) [ "$looks" -le 2 ];; bootstrap) [ "$looks" -gt 2 ];; esac'
+    )
+    manager.chmod(0o755)
+    monkeypatch.setenv("PATH", machine.env["PATH"])
+    Launchd(machine.home).start(lifecycle.FOREGROUND, {})
+    assert manager.with_suffix(".log").read_text().split() == ["bootout", "print", "print", "print", "bootstrap"]
 
 
 @on_linux
@@ -67,6 +79,10 @@ def test_once_installed_everything_goes_through_the_manager(machine):
         if greeting := lifecycle.probe(machine.home):
             assert "LISTEN_FDS" in psutil.Process(greeting["pid"]).environ()
         assert bool(greeting) == ("stop" not in command)
+    [unit] = machine.user.glob(".config/systemd/user/*.service")
+    unit.write_text((whole := unit.read_text()).replace(sys.executable, "/removed/by/an/upgrade/python"))
+    machine.run("routerd", "restart")
+    assert unit.read_text() == whole
     machine.run("routerd", "service", "uninstall")
     assert not lifecycle.probe(machine.home)
     assert not list(machine.user.glob(".config/systemd/user/*"))

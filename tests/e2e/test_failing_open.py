@@ -1,5 +1,7 @@
 """Whatever is wrong with the daemon, the turn runs on the session's own model."""
 
+import shutil
+
 import pytest
 
 from routerd.daemon import lifecycle
@@ -37,6 +39,13 @@ def test_terminal(unmendable, api, fault):
             terminal.see("routerd off")
         assert terminal.text.count(OFF) == 1
     assert api.routes[1:] == ["opus/medium"] * 2
+
+
+def test_plain_claude_works_when_routerd_is_deleted_without_uninstalling(user, api):
+    user.run("routerd", "stop")
+    shutil.rmtree(user.home.data)
+    assert user.claude(CHORE).stderr == ""
+    assert api.routes == ["opus/medium"]
 
 
 def test_a_resumed_session_falls_back_to_the_users_model_not_the_adopted_one(user, api):

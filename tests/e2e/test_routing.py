@@ -1,6 +1,8 @@
 """Plain `claude -p`, routed."""
 
 import json
+import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -151,6 +153,15 @@ def test_chat_routes_with_nothing_installed_and_passes_the_exit_status(machine, 
     assert not machine.settings.exists()
     api.script = lambda seen: Reply(status=400)
     assert machine.run("routerctl", "chat", "--", "-p", HARD, check=False).returncode == 1
+
+
+def test_chat_passes_a_signal_on(machine, api):
+    api.script = lambda seen: Reply(delay=60)
+    command = ["routerctl", "chat", "--", "-p", CHORE]
+    with subprocess.Popen(command, env=machine.env, cwd=machine.project, stdin=subprocess.DEVNULL) as chat:
+        until(lambda: api.requests)
+        chat.terminate()
+        assert chat.wait(30) == 128 + signal.SIGTERM
 
 
 def test_chat_with_routerd_installed_decides_once(user):

@@ -6,8 +6,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from routerd.claude import plugin
 from routerd.daemon import lifecycle, wire
@@ -62,6 +64,19 @@ class Machine:
 
     def __exit__(self, *_):
         lifecycle.stop(self.home)
+        until(lambda: not self._end_latecomers())
+
+    def _end_latecomers(self):
+        """A client may have just woken a daemon, which would make the deleted home anew."""
+        ended = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                words = process.cmdline()
+                starting = words[2:5] == ["-m", "routerd", "start"] or words[1:2] + words[4:] == ["-IS", "wake"]
+                if starting and process.environ().get("HOME") == str(self.user):
+                    ended.append(process.pid)
+                    process.kill()
+        return ended
 
     def configure(self, toml=""):
         self.home.config.write_text(f"{toml}\n" + ("" if "[dashboard]" in toml else "[dashboard]\nport = 0\n"))
