@@ -10,13 +10,11 @@ from pathlib import Path
 from routerd.code import git
 from routerd.code.changes import Scope
 from routerd.code.globs import Globs
+from routerd.code.paths import FOREIGN, name_of
 from routerd.code.root import PROJECT_FILE, find_root
 
 MAX_LOOSE_ENTRIES = 10_000  # files and folders looked at outside git, where nothing says which matter
 MAX_DEPTH = 40
-
-# Others' code and tools' output, left out even where it is committed or nobody has ignored it.
-FOREIGN = frozenset({".git", "node_modules", "bower_components", "site-packages", "__pycache__", ".venv", ".tox"})
 LIKELY_FOREIGN = FOREIGN | {"venv", "vendor", "target", "build", "dist", "Pods"}
 
 
@@ -115,7 +113,7 @@ class Listing:
         )
 
     def _loose_clutter(self, path: str) -> bool:
-        name = path.rpartition("/")[2]
+        name = name_of(path)
         return (
             name in LIKELY_FOREIGN or (name.startswith(".") and name not in (".claude", ".github"))
         ) and self.is_folder(path)

@@ -24,7 +24,15 @@ _WARNING = re.compile(
     r"|(?:do not|don't|never) (?:touch|modify|change|edit))\b(?![/_`]|\.\w)",
     re.IGNORECASE,
 )
-_SHOUT = re.compile(r"^\W*critical\W*[:!-]", re.IGNORECASE)  # "CRITICAL: use tabs" stresses a rule, not any code
+# "CRITICAL: use tabs" and "Critical rules" stress an instruction, not any code.
+_SHOUT = re.compile(
+    r"^\W*critical\W*(?:[:!-]|$)|critical (?:\w+ )?(?:rule|instruction|requirement|guideline|convention|note|reminder)",
+    re.IGNORECASE,
+)
+# A sentence that goes on about what the one before it named.
+_REFERS_BACK = re.compile(
+    r"\b(?:(?:it|this|they|these|them|t?here)\b|edit|chang|modif|touch)|^(?:\S+ ){0,2}\S+$", re.IGNORECASE
+)
 _CODE = re.compile(
     r"`([^`\s]+)`|(?<![\w`/:.-])([\w.*-]*(?:/[\w.*-]*|\w\.[a-z]{1,5}\b|\w\(\)|[a-z]_[a-z]\w*|[a-z][A-Z]\w*)+)"
 )
@@ -34,6 +42,8 @@ _PART = re.compile(
 _HERE = re.compile(r"\bhere\b|\bthis (?:module|package|folder|directory|service|code)\b|\bthese files\b", re.IGNORECASE)
 _FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---\n", re.DOTALL)
 _RULE_PATHS = re.compile(r"^paths:(.*(?:\n[ \t-].*)*)", re.MULTILINE)
+_BRACES = re.compile(r"\{([\w*./,-]{1,200})\}")
+_GLOB = re.compile(r"(?!-)(?:[\w*./-]|\{[\w*./,-]{1,200}\}){1,200}")
 _FENCE = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.DOTALL | re.MULTILINE)
 _BLOCK_START = re.compile(r"\n(?=[ \t]*(?:[-*+|#\n]|\d+\.))|(?<=:)\n")
 _IMPORT = re.compile(r"(?:^|\s)@([\w.~/-]+\.md)\b")
@@ -78,7 +88,7 @@ def warnings(text: str, folder: str = "") -> Iterator[tuple[str, str]]:
     ruled: list[str] = []
     if front := _FRONT_MATTER.match(text):
         text = text[front.end() :]
-        ruled = [glob for paths in _RULE_PATHS.findall(front[1]) for glob in re.findall(r"[\w*./][\w*./-]*", paths)]
+        ruled = [glob for paths in _RULE_PATHS.findall(front[1]) for glob in _globs(paths)]
     heading = lead = ""  # the warning in the section's heading, and in the line that opens a list
     topic: list[str] = []
     for block in filter(None, map(str.strip, _BLOCK_START.split(_FENCE.sub("", text)))):
@@ -91,11 +101,28 @@ def warnings(text: str, folder: str = "") -> Iterator[tuple[str, str]]:
         for sentence in re.split(r"(?<=[.!?;]) ", " ".join(block.split())):
             own, subjects = _warning(sentence), _subjects(sentence, folder)
             if warning := own or (listed and not before and (lead or heading)):
-                implied = before or topic or ruled or (here if _HERE.search(sentence) else [])
+                implied = (
+                    (before if _REFERS_BACK.search(sentence) else [])
+                    or topic
+                    or ruled
+                    or (here if _HERE.search(sentence) else [])
+                )
                 yield from ((subject, warning) for subject in subjects or (implied if own else []))
             before = subjects or before
         if not listed:
             lead = _warning(block) if block.endswith(":") else ""
+
+
+def _globs(listed: str) -> Iterator[str]:
+    """The globs in a rule's `paths`, with the braces in `*.{ts,tsx}` written out."""
+    pending = deque(_GLOB.findall(listed))
+    for _ in range(MAX_NOTES):
+        if not pending:
+            break
+        if choice := _BRACES.search(glob := pending.popleft()):
+            pending += (glob.replace(choice[0], each, 1) for each in choice[1].split(","))
+        else:
+            yield glob
 
 
 def _warning(sentence: str) -> str:
@@ -115,7 +142,7 @@ def _subjects(sentence: str, folder: str) -> list[str]:
     return [
         under + name.removeprefix("./").lstrip("/") if folder or "/" in name else name
         for name in names
-        if name.strip("*/.")
+        if name.strip("*/.") not in ("", "src")  # a note that names all the source singles nothing out
     ]
 
 

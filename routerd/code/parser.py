@@ -39,7 +39,7 @@ def read_file(root: Path, path: str, known_digest: bytes = b"") -> File | None:
 def _source(file: Path) -> bytes:
     try:
         # The file may have become a link or a pipe since it was listed.
-        with os.fdopen(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as stream:
+        with os.fdopen(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0) as stream:
             source = stream.read(min(os.fstat(stream.fileno()).st_size, MAX_FILE_BYTES + 1))
     except OSError:
         return b""

@@ -11,6 +11,8 @@ _TEST = re.compile(
     r"|(?:[_.-](?:tests?|unittest|spec)|[a-z0-9](?:Tests?|Spec))\.\w+$"
 )
 ENTRY_STEMS = frozenset({"__init__", "index", "mod", "lib", "main"})  # files that go by their folder's name
+# Others' code and tools' output, left out even where it is committed or nobody has ignored it.
+FOREIGN = frozenset({".git", "node_modules", "bower_components", "site-packages", "__pycache__", ".venv", ".tox"})
 _PROSE = frozenset({"md", "mdx", "mdc", "rst", "txt", "adoc", "po", "mo", "css", "scss", "svg", "png", "jpg", "gif"})
 
 

@@ -15,10 +15,10 @@ from routerd.code.critical import Critical
 from routerd.code.facts import code_facts
 from routerd.code.graph import Graph
 from routerd.code.index import Index
-from routerd.code.locate import MAX_FILES, NAMED, Found, locate
+from routerd.code.locate import FRAME, MAX_FILES, NAMED, Found, locate
 from routerd.code.mentions import Mentions, read_mentions
 from routerd.code.parsers import Parsers
-from routerd.code.paths import join
+from routerd.code.paths import FOREIGN, join
 from routerd.code.risk import Risks
 from routerd.code.root import PROJECT_FILE
 from routerd.code.settings import CodeSettings, ProjectSettings, read_project
@@ -110,7 +110,7 @@ class Repository:
         mentions = read_mentions(prompt)
         touched = list(dict.fromkeys(filter(None, map(self.relative, recent[:MAX_FILES]))))
         found = locate(self.graph, mentions, subfolder, touched)
-        found = [*self._unindexed(mentions, subfolder), *found][:MAX_FILES]
+        found = sorted([*found, *self._unindexed(mentions, subfolder)], key=lambda each: -each.score)[:MAX_FILES]
         facts = code_facts(found, mentions, self.risks, self.critical, self.settings.weights)
         if self.settings_problem:
             notice = f"{PROJECT_FILE} is ignored, and `routerctl graph` says why"
@@ -119,15 +119,17 @@ class Repository:
 
     def _unindexed(self, mentions: Mentions, subfolder: str) -> list[Found]:
         """Named files that exist, but that the graph lacks because it is not ready or git ignores them."""
-        written = [(path, "named") for path in mentions.paths] + [(path, "stack trace") for path in mentions.frames]
+        written = [(path, NAMED * weight, "named") for path, weight in mentions.paths.items()]
+        if not self.graph.files:
+            written += [(path, FRAME * weight, "stack trace") for path, weight in mentions.frames.items()]
         found: dict[str, Found] = {}
-        for path, why in written[: 2 * MAX_FILES]:
+        for path, score, why in written[: 2 * MAX_FILES]:
             places = [self.relative(path)] if path.startswith("/") else [join(subfolder, path), join("", path)]
             for place in filter(None, places):
-                if place in self.graph.files or (why != "named" and self.graph.files):
+                if place in self.graph.files or not FOREIGN.isdisjoint(place.split("/")):
                     break
                 if not place.startswith("../") and os.path.isfile(f"{self.root}/{place}"):  # noqa: PTH113 - never raises
-                    found.setdefault(place, Found(place, NAMED, why))
+                    found.setdefault(place, Found(place, score, why))
                     break
         return list(found.values())
 

@@ -34,7 +34,7 @@ class Description(Struct, frozen=True, forbid_unknown_fields=True):
     """What both the user and a repository may say about code. Their lists add up."""
 
     critical_paths: Annotated[
-        Patterns, Meta(description="Globs, as in .gitignore, of files where a mistake is costly.")
+        Patterns, Meta(description="Globs, with * and **, of files where a mistake is costly.")
     ] = ()
     critical_terms: Annotated[Patterns, Meta(description="Words or phrases that mark a prompt as critical work.")] = ()
     ordinary_paths: Annotated[

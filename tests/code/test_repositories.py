@@ -40,6 +40,16 @@ async def test_before_the_graph_is_ready_paths_and_terms_still_count(repositorie
     assert not repositories.is_critical(tree.root, "/elsewhere/auth.py")
 
 
+async def test_an_ignored_file_counts_when_it_is_asked_about_and_not_when_a_log_names_it(repositories, tree):
+    await repositories.ready(tree.commit(FILES).write({"out/auth.js": "", "node_modules/sso/index.js": ""}).root)
+    assert first_file(repositories, tree, "fix out/auth.js") == "out/auth.js"
+    log = "warning in out/auth.js\n" * 20
+    for prompt in (f"fix app/core.py\n{log}done", "node_modules/sso/index.js warns about app/core.py"):
+        facts = repositories.facts(tree.root, prompt)
+        assert (facts.files[0].path, facts.files[0].why) == ("app/core.py", "named")
+        assert "touches app/core.py" in facts.reason
+
+
 async def test_edits_renames_deletions_and_branch_switches_are_followed(repositories, tree, eventually):
     repository = await repositories.ready(tree.commit(FILES).root)
     importers = repository.graph.importers
