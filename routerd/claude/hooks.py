@@ -81,7 +81,7 @@ class Call(Struct):
 def client_of(launch: str, root: Path, variables: Mapping[str, str]) -> events.Client:
     """A launch as the mod would have described it, from the settings files and its environment."""
     chosen = settings.effective(root)
-    variables = {**variables, **(chosen["env"] if isinstance(chosen.get("env"), dict) else {})}
+    variables = {**variables, **settings.table(chosen, "env")}
     available, pid = chosen.get("availableModels"), str(variables.get("CLAUDE_PID"))
     ids = {name: variables.get(f"ANTHROPIC_DEFAULT_{name.upper()}_MODEL") for name in ALIASES}
     return events.Client(

@@ -1,5 +1,6 @@
 """Hook mode, on a real release from before mods and on the current one without its mod."""
 
+import asyncio
 import json
 import shutil
 import threading
@@ -7,14 +8,18 @@ import threading
 import pytest
 
 from routerd.claude import plugin
+from routerd.daemon.hooks.settling import WRITTEN_WITHIN_SECONDS
+from routerd.daemon.hooks.trail import Trail
 from tests.support import releases
 from tests.support.api import Reply
 from tests.support.headless import turns
 from tests.support.machine import until
 from tests.support.terminal import Terminal
+from tests.support.transcripts import Script
 
 ROUTINE = "write unit tests for the date parser in dates.py"
 HARD = "design a lock-free queue and prove it correct under weak memory ordering"
+INTERRUPTED = "[Request interrupted by user]"
 LOOK = "list the files in the docs folder"
 
 
@@ -133,7 +138,8 @@ def test_outcomes_come_from_the_transcript_and_the_terminal_shows_the_mode(machi
         terminal.submit("take your time")
         until(lambda: len(api.requests) == 5)
         terminal.press("\x1b")
-        terminal.see("Interrupted")
+        (transcript,) = machine.claude_folder.glob("projects/*/*.jsonl")
+        until(lambda: INTERRUPTED in transcript.read_text())
         terminal.submit("what is in the docs folder?")
         until(lambda: [turn["ending"] for turn in turns(machine)] == ["answer", "interrupted", "answer"])
         assert terminal.text.count("mods are off") == 1
@@ -143,6 +149,17 @@ def test_outcomes_come_from_the_transcript_and_the_terminal_shows_the_mode(machi
         terminal.submit("/model sonnet")
         terminal.see("pinned by /model")
     assert [(turn["outcome"], turn["requests"]) for turn in turns(machine)] == [("good", 3), ("bad", 1), ("unknown", 1)]
+
+
+async def test_an_interruption_that_is_written_after_the_next_prompts_hook_is_seen(tmp_path, monkeypatch):
+    async def write_it(seconds):
+        script.ask(INTERRUPTED).save(tmp_path)
+
+    script = Script().ask("take your time").use("Bash", {"command": "true"})
+    monkeypatch.setattr(asyncio, "sleep", write_it)
+    seconds = 100 * WRITTEN_WITHIN_SECONDS[None]  # for a busy machine
+    (exchange,) = await Trail().exchanges(script.save(tmp_path), None, 0, seconds)
+    assert exchange.ending == "interrupted"
 
 
 def test_a_prompt_typed_during_a_turn_is_recorded_though_no_hook_marks_its_start(machine, api, old):

@@ -16,6 +16,10 @@ from routerd.daemon.turns import Turns
 
 Ending = Literal["answer", "interrupted", "error"]
 
+# The client writes its transcript in batches, so a hook comes before the last lines. Where no stop hook came, a
+# prompt's hook is waiting, and the client may have been killed with no ending written.
+WRITTEN_WITHIN_SECONDS = {"answer": 2.0, None: 0.15}
+
 log = logging.getLogger(__name__)
 
 
@@ -31,7 +35,7 @@ class Settling:
     async def settle(self, path: Path, ending: Ending | None) -> None:
         """`ending` is None where no stop hook came, as after Esc."""
         try:
-            exchanges = await self.trail.exchanges(path, self.agent, self.since, wait=ending == "answer")
+            exchanges = await self.trail.exchanges(path, self.agent, self.since, WRITTEN_WITHIN_SECONDS.get(ending, 0))
             self.turns.state.sessions.open(self.turns.conversation.id)
             self._play([exchange for exchange in exchanges if exchange.at <= self.turns.now], ending)
         except Exception:  # nobody awaits this task's result

@@ -14,7 +14,6 @@ from routerd.routing.decision import Decision
 from routerd.routing.facts import Prompt
 from routerd.routing.route import Route
 
-WRITTEN_WITHIN_SECONDS = 2.0  # the client writes its transcript in batches, so a stop hook comes before the last lines
 POLL_SECONDS = 0.02
 MAX_SPAWNS = 64
 
@@ -62,14 +61,14 @@ class Trail:
         if tasks := [task for task, agent in self.settling.items() if subagents or not agent]:
             await asyncio.wait(tasks, timeout=seconds)
 
-    async def exchanges(self, path: Path, agent: str | None, since: float, *, wait: bool) -> list[Exchange]:
-        """One thread's exchanges that went on after `since`. With `wait`, once the last of them has an ending."""
+    async def exchanges(self, path: Path, agent: str | None, since: float, seconds: float) -> list[Exchange]:
+        """One thread's exchanges that went on after `since`. Waits `seconds` for the last to have an ending."""
         if not agent and (not self._main or self._main.path != path):
             self._main = Transcript(path)
         transcript = self._main if self._main and not agent else Transcript(path)
         # Each exchange is read once, and the main thread's may belong to a later turn than the one that asks.
         found = {} if agent else self._unrecorded
-        deadline = time.monotonic() + WRITTEN_WITHIN_SECONDS * wait
+        deadline = time.monotonic() + seconds
         async with nullcontext() if agent else self._reading:
             while True:
                 found |= await asyncio.to_thread(_read, transcript, agent, since)
