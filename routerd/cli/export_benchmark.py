@@ -1,7 +1,5 @@
-import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -32,23 +30,19 @@ def command(out: Path | None, prompts: bool, days: int | None, path: Path | None
     Example:
       routerctl export-benchmark --out turns.jsonl
     """
-    turns = past_turns(Home(), days, repository_of(path) if path else None, prompts=prompts)
-    lines = [json.dumps(turn, ensure_ascii=False, separators=(",", ":")).encode() + b"\n" for turn in turns]
+    lines = "".join(past_turns(Home(), days, repository_of(path) if path else None, prompts=prompts)).encode()
     if out:
-        files.write(out, b"".join(lines))
-        say(
-            f"Wrote {counted(len(lines), 'turn')} to {out}."
-            + (" Read its prompts before you share it." if prompts else "")
-        )
+        files.write(out, lines)
+        turns = counted(lines.count(b"\n"), "turn")
+        say(f"Wrote {turns} to {out}." + (" Read its prompts before you share it." if prompts else ""))
     else:
-        click.echo(b"".join(lines), nl=False)
+        click.echo(lines, nl=False)
 
 
-def past_turns(
-    home: Home, days: int | None, repository: str | None = None, *, prompts: bool = False
-) -> Iterator[dict[str, Any]]:
+def past_turns(home: Home, days: int | None, repository: str | None = None, *, prompts: bool = False) -> Iterator[str]:
+    """Pages of JSON lines."""
     ask, skip = {"days": days, "repository": repository, "prompts": prompts}, 0
     while skip is not None:
         page = call(home, "/ledger/history", ask | {"skip": skip})
-        yield from page["turns"]
+        yield page["lines"]
         skip = page["next"]

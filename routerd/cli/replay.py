@@ -86,15 +86,13 @@ def _read(file: Path) -> list["RecordedTurn"]:
 
 
 def _history(days: int | None) -> list["RecordedTurn"]:
-    import msgspec
-
     from routerd.cli.export_benchmark import past_turns
     from routerd.cli.import_ import bring_in
-    from routerd.routing.recorded import RecordedTurn
+    from routerd.routing.recorded import parse
 
     home = Home()
     bring_in(home)
-    return [msgspec.convert(turn, RecordedTurn) for turn in past_turns(home, days)]
+    return parse((line for page in past_turns(home, days) for line in page.split("\n")), "your history")
 
 
 def _counted(turns: list["RecordedTurn"], move: Callable[[int, int], None]) -> Iterator["RecordedTurn"]:

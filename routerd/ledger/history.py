@@ -5,12 +5,13 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import accumulate
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct, msgpack, to_builtins
+from msgspec import Struct, json, msgpack, to_builtins
 from msgspec.structs import replace
 from sqlalchemy import Connection, func, select
 
@@ -37,7 +38,12 @@ class _Decided(Struct):
     unshifted: Assessment | None = None
 
 
+_REPLAYED = (
+    *("id", "at", "until", "session", "source", "entry", "basis", "default_route", "route", "ending", "turns"),
+    *("outcome", "outcome_kind", "requests", "context_tokens", "first_cache_read", "first_cache_write", *tables.TOKENS),
+)
 _SPANS = select(summaries, turns.c.agent).join(turns, turns.c.id == summaries.c.id)
+_route = lru_cache(maxsize=256)(Route.parse)
 _decode_decision = msgpack.Decoder(_Decided).decode
 _decode_assessment = msgpack.Decoder(Assessment).decode
 
@@ -63,17 +69,12 @@ def history(
     """
     query = (
         select(
-            summaries,
-            *(
-                turns.c.agent,
-                turns.c.agent_type,
-                turns.c.assessment,
-                turns.c.route.label("decided"),
-                decisions.c.decision,
-            ),
-            *(endings.c.tool_calls, endings.c.tool_errors, endings.c.compacted),
+            *(summaries.c[name] for name in _REPLAYED),
+            *(turns.c.agent, turns.c.agent_type, turns.c.assessment, turns.c.route.label("decided")),
+            *(decisions.c.decision, endings.c.tool_calls, endings.c.tool_errors, endings.c.compacted),
             func.json_array_length(endings.c.files_edited).label("files_edited"),
         )
+        .select_from(summaries)
         .join(turns, turns.c.id == summaries.c.id)
         .outerjoin(decisions, decisions.c.turn == summaries.c.id)
         .outerjoin(endings, endings.c.turn == summaries.c.id)
@@ -81,7 +82,9 @@ def history(
     )
     if sessions is not None:
         query = query.where(summaries.c.session.in_(sessions))
-    rows = connection.execute(query.order_by(summaries.c.at.desc()).limit(latest)).mappings().all()[::-1]
+    result = connection.execute(query.order_by(summaries.c.at.desc()).limit(latest))
+    names = tuple(result.keys())
+    rows = [dict(zip(names, row, strict=True)) for row in reversed(result.all())]  # quicker to read than a RowMapping
     texts = _prompts(connection, rows) if prompts else {}
     conversations = defaultdict(list)
     for row in rows:
@@ -110,8 +113,8 @@ def _recorded(row: Any, before: Any, session: str, index: int, prompt: str, cach
         after_machine_turn=bool(before) and before["entry"] == "notification",
         gap_s=round(max(row["at"] - before["until"], 0), 1) if before else None,
         context_tokens=row["context_tokens"],
-        default=Route.parse(row["default_route"]),
-        pinned=Route.parse(row["decided"]) if row["basis"] == "pinned" else None,
+        default=_route(row["default_route"]),
+        pinned=_route(row["decided"]) if row["basis"] == "pinned" else None,
         cache_seconds=cache_seconds,
         calls=row["requests"],
         tool_calls=row["tool_calls"] or 0,
@@ -124,7 +127,7 @@ def _recorded(row: Any, before: Any, session: str, index: int, prompt: str, cach
         first_call_cache_read=row["first_cache_read"],
         first_call_cache_write=row["first_cache_write"],
         output_tokens=row["output"],
-        ran=Route.parse(row["route"]),
+        ran=_route(row["route"]),
         failed=row["outcome"] == "bad" and row["outcome_kind"] == "feedback",
     )
 
@@ -167,7 +170,7 @@ def _transcripts(connection: Connection, session: str, *, subagents: bool) -> li
     return [path for main in mains for path in (files_of(main) if subagents else [main])]
 
 
-def page(connection: Connection, scope: Scope, skip: int, *, prompts: bool) -> tuple[list[dict[str, Any]], int | None]:
+def page(connection: Connection, scope: Scope, skip: int, *, prompts: bool) -> tuple[str, int | None]:
     """Whole sessions as lines for `replay`, oldest first, and how many sessions the next page skips, if there is one.
 
     A turn with its prompt goes without its assessment, so that it gets a new one.
@@ -179,5 +182,5 @@ def page(connection: Connection, scope: Scope, skip: int, *, prompts: bool) -> t
     lines = []
     for past in history(connection, scope, prompts=prompts, sessions=[session for session, _ in sizes[:taken]]):
         turn = replace(past.turn, prompt=redact(past.turn.prompt), assessment=None) if past.turn.prompt else past.turn
-        lines.append(to_builtins(turn) | {"outcome": past.outcome})
-    return lines, skip + taken if taken < len(sizes) else None
+        lines.append(to_builtins(turn) | {"prompt": turn.prompt, "outcome": past.outcome})
+    return json.Encoder().encode_lines(lines).decode(), skip + taken if taken < len(sizes) else None

@@ -1,4 +1,5 @@
 import copy
+import json
 import time
 
 import pytest
@@ -7,9 +8,13 @@ from pytest import approx
 from routerd.home import claude_folder
 from routerd.ledger import importing
 from routerd.ledger.history import history, page, prompt_of
+from routerd.ledger.records import Request, TurnStarted
 from routerd.ledger.settings import LedgerSettings
 from routerd.ledger.stats import Scope
 from routerd.ledger.unread import unread
+from routerd.routing.recorded import parse
+from routerd.routing.route import Route
+from routerd.routing.usage import Usage
 from tests.ledger.story import CATALOG, Story, figures, rows, write
 from tests.support.transcripts import HAIKU, SONNET, Script
 
@@ -157,8 +162,15 @@ def test_pages_hold_each_session_whole_and_once(database, bring_in, monkeypatch)
     with database.reading() as connection:
         while skip is not None:
             lines, skip = page(connection, Scope(), skip, prompts=False)
-            pages.append("".join(line["session"] for line in lines))
+            pages.append("".join(json.loads(line)["session"] for line in lines.splitlines()))
     assert pages == ["eedd", "ccbb", "aa"]
+
+
+def test_replay_can_read_a_turn_that_was_never_assessed(database):
+    started = TurnStarted("id", "session", 1.79e9, "/shop", Route(HAIKU), source="run", entry="subagent")
+    write(database, [started, Request("request", "id", 1.79e9, Route(HAIKU), Usage(output=5))])
+    with database.reading() as connection:
+        assert len(parse(page(connection, Scope(), 0, prompts=False)[0].splitlines(), "history")) == 1
 
 
 def test_stored_prompts_are_redacted_and_recent(database, bring_in):

@@ -67,8 +67,8 @@ async def history(state: State, ask: HistoryAsk) -> dict[str, object]:
         if not ask.skip:
             _flush(state)
         with state.ledger.reading() as connection:
-            turns, skip = page(connection, Scope(ask.days, ask.repository), ask.skip, prompts=ask.prompts)
-        return {"turns": turns, "next": skip}
+            lines, skip = page(connection, Scope(ask.days, ask.repository), ask.skip, prompts=ask.prompts)
+        return {"lines": lines, "next": skip}
 
     return await asyncio.to_thread(work)
 
