@@ -6,7 +6,7 @@ from routerd.code.notes import Note
 
 
 class Scope(Struct, frozen=True):
-    """The scanner's first message. Each later one is a number, which asks for a rescan."""
+    """The scanner's first message. Each later one is a number, which asks for every change made so far."""
 
     root: bytes
     subfolder: str  # listed first where there are too many files
@@ -19,7 +19,7 @@ class Changes(Struct, frozen=True):
 
     stamps: dict[str, int] = {}  # 0 for a file that is gone
     more: bool = False  # a long report comes in parts
-    answers: int = 0  # the latest request for a rescan that this report satisfies
+    answers: int = 0  # the latest request that this report satisfies
     churn: dict[str, int] | None = None
     notes: list[Note] | None = None
     watches: int = 0

@@ -56,8 +56,8 @@ class Index:
     def failed(self) -> bool:
         return self._task.done()
 
-    def rescan(self) -> None:
-        """Ask for a look at every file. While the first look or another is still to come, that one serves."""
+    def catch_up(self) -> None:
+        """Ask for every change made so far. While the first report or another is still to come, that one serves."""
         if self._scanner and self.ready and self._asked - self._answered < 2:
             self._asked += 1
             self._scanner.send(self._asked)
@@ -109,6 +109,7 @@ class Index:
 
     async def _follow(self, graph: Graph) -> None:
         stamps = dict.fromkeys(graph.files, 0)  # a saved file is gone unless the first report lists it
+        changed = True
         while True:
             try:
                 async with asyncio.timeout(self._save_after):
@@ -119,6 +120,7 @@ class Index:
                 continue
             self._busy = True
             stamps |= report.stamps
+            changed |= bool(stamps) or report.churn not in (None, self.churn) or report.notes not in (None, self.notes)
             self.churn = self.churn if report.churn is None else report.churn
             self.notes = self.notes if report.notes is None else report.notes
             if report.more or not self._reports.empty():
@@ -127,7 +129,9 @@ class Index:
             await self._apply(graph, stamps)
             first = not self.ready
             self.graph, self.ready, self._busy, self._answered, stamps = graph, True, False, report.answers, {}
-            self._changed()
+            if changed:
+                self._changed()
+            changed = False
             self._progress.set()
             self._progress = asyncio.Event()
             if first or self.total >= FILES_FOR_A_PROCESS:

@@ -66,13 +66,14 @@ class Profile(Struct, frozen=True):
 async def profile(repository: Repository) -> Profile:
     graph, pace = repository.graph, Pace()
     files, lines, critical = Counter[str](), Counter[str](), Counter[tuple[str, str]]()
-    frameworks: set[str] = set()
+    frameworks, modules = set[str](), set[str]()
     source_lines = 0
     for file in list(graph.files.values()):
         if language := language_of(file.path):
             files[language.name] += 1
             lines[language.name] += file.lines
-            for module in {imported.module for imported in file.outline.imports}:
+            for module in {imported.module for imported in file.outline.imports} - modules:
+                modules.add(module)
                 prefixes = ancestors(re.sub(r"\.|::|\\", "/", module.removeprefix("<")))
                 frameworks.update(IMPORTS[prefix] for prefix in prefixes if prefix in IMPORTS)
         if is_source(file):

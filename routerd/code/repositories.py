@@ -39,13 +39,13 @@ class Repositories:
             self._drop_unused()
 
     def refresh(self, folder: Path | str) -> Repository:
-        """Look the folder over again, for what no watch can have seen."""
+        """Ask for every change made so far, which `settled` then waits for."""
         self._roots.pop(folder, None)
         repository, _ = self._find(folder, insist=True)
         if repository.index and repository.index.failed:
             repository.restart()
         elif repository.index:
-            repository.index.rescan()
+            repository.index.catch_up()
         return repository
 
     def open(self, folder: Path | str) -> Repository:

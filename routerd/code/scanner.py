@@ -31,7 +31,7 @@ SPARE_WATCHES = 1500  # folders without source are watched only while the total 
 MAX_NEW_ENTRIES = 300  # beyond this, one rescan is quicker than looking at each
 RESHAPING = (".", ".git", ".gitignore")  # a change to one of these may change any file's place in the index
 PART = 2000  # stamps in one message
-QUIET_MS, MAX_GATHER_MS = 35, 120
+QUIET_MS, MAX_GATHER_MS = 25, 120
 FALLBACK_POLL_MS = 1000  # watchfiles polls by itself where the kernel has no inotify
 # The least seconds between rescans, and the least multiple of a rescan's own time.
 WHILE_WATCHING, WITHOUT_WATCHES = (60, 1000), (1, 20)
@@ -47,14 +47,21 @@ class Scanner:
         self._watched: set[str] = set()
         self._watch_problem = ""
         self._head = ""
-        self._answers = 0
+        self._asked = self._answers = 0
+        self._following = False
         self._scanned_at = self._scan_seconds = 0.0
         self._lock = threading.RLock()
 
-    def rescan(self, request: int = 0) -> None:
+    def catch_up(self, request: int) -> None:
+        """Report every change made so far. The watches know of them, or else a rescan finds them."""
+        self._asked = request
+        if not self._following:
+            self.rescan()
+
+    def rescan(self) -> None:
         with self._lock:
             started = time.monotonic()
-            self._answers = max(self._answers, request)
+            self._answers = self._asked
             self._ignored.clear()
             found = {path: self._listing.stamp(path) for path in [*self._listing.paths(), PROJECT_FILE]}
             self._scanned_at = time.monotonic()
@@ -66,6 +73,7 @@ class Scanner:
         from watchfiles._rust_notify import RustNotify  # `watchfiles.watch` cannot say when its watches are in place
 
         while True:
+            self._following = False
             self._await_root()
             folders = self._folders()
             # macOS watches a whole tree for the price of one folder, and restarts its stream for each one added.
@@ -90,25 +98,34 @@ class Scanner:
 
     def _follow(self, events: "RustNotify") -> None:
         """Return when the watches must be set again."""
-        interval = WITHOUT_WATCHES if len(self._watched) >= MAX_WATCHES else WHILE_WATCHING
+        complete = len(self._watched) < MAX_WATCHES
         self.rescan()
         while self._folders() == self._watched:
-            while wait := self._until_rescan(interval):
-                try:
-                    found = events.watch(MAX_GATHER_MS, QUIET_MS, int(wait * 1000) + 1, None)
-                except RuntimeError:  # one name that is not UTF-8 ends the watcher
-                    time.sleep(self._until_rescan(WITHOUT_WATCHES))
+            self._following = complete
+            while self._until_rescan(WHILE_WATCHING if complete else WITHOUT_WATCHES):
+                if self._step(events):
                     return
-                if isinstance(found, str):  # "timeout"
-                    break
-                with self._lock:
-                    if self._look_at({os.path.relpath(path, self._root) for _, path in found}):
-                        return
             self.rescan()
+
+    def _step(self, events: "RustNotify") -> bool:
+        """Report on the next events, if there are any at once, and answer requests. True as for `_look_at`."""
+        try:
+            found = events.watch(MAX_GATHER_MS, QUIET_MS, 1, None)
+        except RuntimeError:  # one name that is not UTF-8 ends the watcher
+            time.sleep(self._until_rescan(WITHOUT_WATCHES))
+            return True
+        asked = self._asked
+        with self._lock:
+            if isinstance(found, set) and self._look_at({os.path.relpath(path, self._root) for _, path in found}):
+                return True
+            if asked > self._answers:
+                self._answers = asked
+                self._report({}, notes=True)
+        return False
 
     def _poll(self, cause: str) -> None:
         """Rescan often, for a minute, after which watching is tried again."""
-        self._watched = set()
+        self._watched, self._following = set(), False
         self._watch_problem = f"{cause}, so it is rescanned instead. {RAISE_LIMITS}"
         retry_at = time.monotonic() + WHILE_WATCHING[0]
         while time.monotonic() < retry_at:
@@ -184,7 +201,7 @@ def main() -> None:
     threading.excepthook = fail
     threading.Thread(target=scanner.watch, daemon=True).start()
     for request in requests:
-        scanner.rescan(msgspec.msgpack.decode(request, type=int))
+        scanner.catch_up(msgspec.msgpack.decode(request, type=int))
     os._exit(0)  # the watching thread is in native code, which a normal exit would abort
 
 

@@ -79,6 +79,15 @@ async def test_edits_renames_deletions_and_branch_switches_are_followed(reposito
     await eventually(lambda: first_file(repositories, tree, "revived()") == "app/again.py")
 
 
+async def test_a_refresh_holds_every_change_made_before_it(repositories, tree):
+    repository = await repositories.ready(tree.commit(FILES).root)
+    for number, folder in enumerate(["app", "app", "new", "new", "app/deep/er", "app"]):
+        tree.commit({f"{folder}/m{number}.py": "import app.core\n"})
+        await repositories.refresh(tree.root).settled()
+        assert len(repository.graph.importers["app/core.py"]) == number + 2
+        assert f"{folder}/m{number}.py" in repository.index.churn
+
+
 async def test_folders_without_a_listed_file_are_watched_too(repositories, tree, eventually):
     tree.commit(FILES).write({"app/left/behind/__pycache__/old.pyc": ""})
     repository = await repositories.ready(tree.root)

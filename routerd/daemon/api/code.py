@@ -34,7 +34,7 @@ class Progress(Struct, frozen=True):
 
 @endpoint(routes, "/code/open")
 async def open_repository(state: State, ask: Ask) -> Progress:
-    """Look the repository over again, or with `rebuild` parse it all anew."""
+    """Catch up with the repository, or with `rebuild` parse it all anew."""
     repository = state.repositories.refresh(ask.path)
     if ask.rebuild:
         repository.restart(fresh=True)
