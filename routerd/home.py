@@ -14,7 +14,9 @@ class Home:
 
     def __init__(self, folder: Path | None = None) -> None:
         if not folder and (named := os.environ.get("ROUTERD_HOME")):
-            folder = Path(named).expanduser().absolute()
+            folder = Path(
+                os.path.normpath(Path(named).expanduser().absolute())
+            )  # the mod cannot reach a path with ".."
         self.folder = folder
         self.data = folder or _xdg("XDG_DATA_HOME", ".local/share")
         self.cache = folder / "cache" if folder else _xdg("XDG_CACHE_HOME", ".cache")
@@ -34,7 +36,7 @@ class Home:
     @property
     def name(self) -> str:
         """Tells this home from the user's others, and from other users'."""
-        return f"routerd-{zlib.crc32(bytes(self.data)):08x}"
+        return f"routerd-{zlib.crc32(bytes(self.data.resolve())):08x}"
 
     @property
     def variables(self) -> dict[str, str]:

@@ -55,7 +55,8 @@ def stop(home: Home) -> bool:
 def environment(home: Home) -> dict[str, str]:
     """Only what the daemon needs, so that no Claude or provider credential reaches it."""
     names = ("HOME", "PATH", "LANG", "TZ", "TMPDIR", "CLAUDE_CONFIG_DIR")
-    return {name: value for name, value in os.environ.items() if name in names or name[:3] == "LC_"} | home.variables
+    kept = {name: value for name, value in os.environ.items() if name in names or name[:3] == "LC_"}
+    return kept | home.variables | {"MALLOC_ARENA_MAX": "1"}  # glibc would keep a heap for each thread
 
 
 def _is_current(greeting: dict[str, Any]) -> bool:
@@ -63,7 +64,14 @@ def _is_current(greeting: dict[str, Any]) -> bool:
 
 
 def _is_starting(home: Home) -> bool:
-    return bool(lock.holder(home)) and 0 <= time.time() - home.lock.stat().st_mtime < STARTING_SECONDS
+    """Whether a daemon has just taken the lock, and has not made its socket yet."""
+    if not lock.holder(home):
+        return False
+    locked_at = home.lock.stat().st_mtime
+    with suppress(FileNotFoundError):
+        if home.socket.stat().st_mtime > locked_at:
+            return False
+    return 0 <= time.time() - locked_at < STARTING_SECONDS
 
 
 @contextmanager

@@ -1,41 +1,33 @@
-"""The lock that makes a daemon its home's only one. A process id is believed only while the lock is held."""
+"""The lock that makes a daemon its home's only one. The kernel names its holder, so no process id is ever stale."""
 
 import fcntl
 import os
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+import struct
+import sys
 
 from routerd.errors import UserError
 from routerd.home import Home
 
-_TRIES = 20  # a client that is looking holds the lock for an instant
+# struct flock, and where it has the lock's type and the holder
+_FLOCK, _TYPE, _PID = (struct.Struct("qqihh"), 3, 2) if sys.platform == "darwin" else (struct.Struct("hhqqi4x"), 0, 4)
 
 
-@contextmanager
-def hold(home: Home) -> Iterator[None]:
-    with home.lock.open("a") as file:
-        for _ in range(_TRIES):
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                time.sleep(0.005)
-        else:
-            raise UserError(f"a daemon is already running for {home.data}. Stop it first with `routerd stop`.")
-        file.truncate(0)
-        print(os.getpid(), file=file, flush=True)
-        yield
+def take(home: Home) -> None:
+    """Hold it until this process ends. The file must not be opened here again, since closing it would release it."""
+    descriptor = os.open(home.lock, os.O_WRONLY | os.O_CREAT, 0o600)
+    try:
+        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        raise UserError(f"a daemon is already running for {home.data}. Stop it first with `routerd stop`.") from None
+    os.utime(descriptor)
 
 
 def holder(home: Home) -> int | None:
-    """The process id of the daemon that holds the lock."""
+    """The process id of the daemon that holds the lock, unless that is on another host or in another container."""
+    question = _FLOCK.pack(*(fcntl.F_WRLCK if field == _TYPE else 0 for field in range(5)))
     try:
         with home.lock.open() as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return int(file.read() or 0) or None
+            answer: tuple[int, ...] = _FLOCK.unpack(fcntl.fcntl(file, fcntl.F_GETLK, question))
     except FileNotFoundError:
-        pass
-    return None
+        return None
+    return answer[_PID] if answer[_TYPE] != fcntl.F_UNLCK and answer[_PID] > 0 else None

@@ -35,13 +35,13 @@ def serve(home: Home) -> None:
     os.umask(0o077)
     home.prepare()
     activated = systemd.activated_socket()
-    with lock.hold(home):
-        _start_log(home)
-        try:
-            again = asyncio.run(_serve(home, activated))
-        except Exception as error:  # a service manager or a client that woke it shows no standard error
-            log.error("the daemon failed: %s", error, exc_info=not isinstance(error, UserError | OSError))
-            raise
+    lock.take(home)
+    _start_log(home)
+    try:
+        again = asyncio.run(_serve(home, activated))
+    except Exception as error:  # a service manager or a client that woke it shows no standard error
+        log.error("the daemon failed: %s", error, exc_info=not isinstance(error, UserError | OSError))
+        raise
     if again and activated:
         sys.exit(RESTART_STATUS)
     if again:

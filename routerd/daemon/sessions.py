@@ -19,7 +19,7 @@ from routerd.ledger.records import Verdict
 from routerd.routing.account import Account
 from routerd.routing.route import Route
 
-IN_MEMORY = 256
+IN_MEMORY = 128
 KEPT_SECONDS = 90 * 86400  # longer than Claude Code keeps a session to resume
 LIVE_SECONDS = 3600
 GATHER_SECONDS = 0.1

@@ -30,6 +30,7 @@ class Database:
             URL.create("sqlite", database=str(home.ledger)),
             connect_args={"timeout": busy_seconds, "isolation_level": None},  # transactions are begun below
             hide_parameters=True,  # an error's text goes to the log, and a parameter may be a prompt
+            pool_size=2,  # each idle connection keeps 2 MB of pages
             max_overflow=-1,
         )
         event.listen(self._engine, "connect", _configure)

@@ -39,7 +39,7 @@ def read(text: str, catalog: Catalog, *, any_name: bool = False) -> Tagged:
     noroute = re.fullmatch(rf"(?s)(.*\s)?{NOROUTE}", text.rstrip()[-len(NOROUTE) - 1 :], re.IGNORECASE) is not None
     if noroute:
         text = text.rstrip()[: -len(NOROUTE)].rstrip()
-    if "#!" not in text:
+    if not re.search("#![a-zA-Z]", text):
         return Tagged(text, noroute=noroute, alone=noroute and not text)
     obeyed: list[Pin | None] = []
     unknown: list[re.Match[str]] = []

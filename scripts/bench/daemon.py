@@ -58,14 +58,19 @@ def soak(machine, _django, turns=100_000):
     machine.commit({f"src/{number}/module.py": "import os\n" for number in range(20)})
     daemon = psutil.Process(lifecycle.start(machine.home)["pid"])
     idle(daemon, "before")
+    late = 0
     for done in range(1, turns + 1):
         if done % 20 == 1:
             client = Client(machine)
-        client.turn(PROMPTS[done % len(PROMPTS)])
+        route = client.ask("turn", **client.opening(PROMPTS[done % len(PROMPTS)])).get("route")
+        late += not route
+        client.answered(**route or OWN)
+        client.ask()
         if done % (turns // 5) == 0:
             watches = sum(each["watches"] for each in machine.post("/status")["repositories"])
             print(f"soak: {done} turns, {megabytes(daemon):.0f} MB, {daemon.num_fds()} descriptors, {watches} watches")
     machine.post("/ledger/flush")
+    print(f"soak: {late} turns were too late to be routed")
     idle(daemon, "after")
 
 
@@ -87,7 +92,7 @@ def kills(machine, _django, count=200):
         client = Client(machine)
         while not done.wait(0.01):
             began = time.perf_counter()
-            with suppress(OSError):
+            with suppress(OSError, KeyError):  # no daemon, or an answer too late to hold a route
                 client.turn(CHORE)
                 acknowledged.append(client.turn_id)
             waits.append(time.perf_counter() - began)
@@ -101,7 +106,7 @@ def kills(machine, _django, count=200):
             os.kill(pid, signal.SIGKILL)
         done.set()
         for each in sessions:
-            each.exception()
+            each.result()
     lifecycle.start(machine.home)
     machine.post("/ledger/flush")
     with closing(sqlite3.connect(machine.home.ledger)) as ledger:

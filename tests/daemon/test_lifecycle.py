@@ -1,3 +1,4 @@
+import errno
 import os
 import shutil
 import signal
@@ -59,6 +60,12 @@ def test_no_credential_reaches_the_daemon(machine):
     assert not [name for name in psutil.Process(pid(machine)).environ() if "KEY" in name or "ANTHROPIC" in name]
 
 
+def is_refused(path):
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.setblocking(False)
+        return connection.connect_ex(str(path)) == errno.ECONNREFUSED
+
+
 def test_a_child_that_outlives_the_daemon_holds_neither_its_lock_nor_its_socket(machine):
     machine.commit({"a.py": ""})
     machine.run("routerctl", "graph")
@@ -68,8 +75,7 @@ def test_a_child_that_outlives_the_daemon_holds_neither_its_lock_nor_its_socket(
     daemon.kill()
     try:
         until(lambda: not lock.holder(machine.home))
-        with pytest.raises(ConnectionRefusedError):
-            machine.post("/hello")
+        until(lambda: is_refused(machine.home.socket))
     finally:
         with suppress(psutil.NoSuchProcess):
             orphan.kill()
@@ -116,7 +122,6 @@ def test_routing_goes_on_whatever_is_wrong_with_the_ledger_and_the_user_is_told(
 def test_a_frozen_daemon_is_replaced(machine):
     machine.run("routerd", "start")
     os.kill(frozen := pid(machine), signal.SIGSTOP)
-    os.utime(machine.home.lock, (0, 0))  # it is long past starting
     machine.run("routerctl", "explain", "hello")
     assert pid(machine) != frozen
 
@@ -128,6 +133,8 @@ def test_a_stale_socket_and_a_reused_process_id_are_harmless(machine):
         machine.home.lock.write_text(f"{bystander.pid}\n")
         machine.run("routerd", "stop")
         machine.run("routerd", "start")
+        machine.home.lock.write_text(f"{bystander.pid}\n")
+        assert "has stopped" in machine.run("routerd", "stop").stdout
         assert bystander.poll() is None
         bystander.kill()
 
@@ -160,6 +167,12 @@ def test_a_long_awkward_home_with_a_bare_path(machine, api):
     assert "haiku" in api.requests[0].model
     machine.run("routerd", "stop")
     machine.home.socket.parent.rmdir()
+
+
+def test_a_relative_home(machine, api):
+    machine.run("routerctl", "install", env={"ROUTERD_HOME": "../routerd"})
+    machine.claude(CHORE)
+    assert models(api.requests) == ["haiku"]
 
 
 def test_a_bad_configuration_is_named_and_left_alone(machine):
