@@ -33,7 +33,7 @@ PROMPT = "the delete confirmation page in the admin is slow for objects with man
 SMALL = {f"shop/module{n}.py": f"from shop import module{n - 1}\n\n\ndef work{n}():\n    pass\n" for n in range(30)}
 
 
-def commands(file):
+def commands(file, symbol):
     """Ours, and ccr's arguments for the same job."""
     return [
         (["routerctl", "--help"], ["--help"]),
@@ -47,7 +47,8 @@ def commands(file):
         (["routerctl", "export-benchmark", "--out", "../ours.jsonl"], ["export-benchmark", "--out", "../theirs.json"]),
         (["routerctl", "purge", "--prompts"], ["purge", "--prompts"]),
         (["routerctl", "graph"], ["graph"]),
-        (["routerctl", "graph", file], ["graph", "--query", file]),
+        (["routerctl", "graph", file], None),
+        (["routerctl", "graph", symbol], ["graph", "--query", symbol]),
         (["routerctl", "profile"], ["profile"]),
         (["routerctl", "init", "--dry-run"], ["init", "--dry-run"]),
         (["routerctl", "run", PROMPT, "--dry-run"], ["run", PROMPT, "--dry-run", "--no-llm"]),
@@ -133,7 +134,7 @@ def prepare_ccr(machine, ccr, clone, turns):
             print(json.dumps(record | varied | {"risk": dice.random()}), file=file)
 
 
-def measure(machine, ccr, file, turns, only):
+def measure(machine, ccr, file, symbol, turns, only):
     theirs = machine.root / "theirs"
     machine.git("clone", "-q", machine.project, theirs)
     machine.env |= {"CCR_OFFLINE": "1", "CCR_HOOK_WATCHDOG_MS": "60000"}
@@ -143,7 +144,7 @@ def measure(machine, ccr, file, turns, only):
     machine.run("routerctl", "graph")
     machine.claude(PROMPT)
     rows = []
-    for ours, other in commands(file):
+    for ours, other in commands(file, symbol):
         name = " ".join(word for word in ours if word != PROMPT and not word.startswith("../"))
         if only not in name:
             continue
@@ -169,15 +170,16 @@ def main():
     parser.add_argument("--turns", type=int, default=10_000)
     parser.add_argument("--only", default="", metavar="WORD", help="only the commands that have this word")
     arguments = parser.parse_args()
+    ccr = arguments.ccr.absolute()
     with StandInApi() as api:
         print(f"30 files and {SMALL_TURNS} turns; load {os.getloadavg()[0]:.1f}")
         with scratch_machine(api.url) as machine:
             machine.commit(SMALL)
-            measure(machine, arguments.ccr.absolute(), "shop/module7.py", SMALL_TURNS, arguments.only)
+            measure(machine, ccr, "shop/module7.py", "work7", SMALL_TURNS, arguments.only)
         print(f"\nDjango and {arguments.turns:,} turns; load {os.getloadavg()[0]:.1f}")
         with scratch_machine(api.url) as machine:
             machine.git("clone", "-q", arguments.django.absolute(), machine.project)
-            measure(machine, arguments.ccr.absolute(), "django/utils/text.py", arguments.turns, arguments.only)
+            measure(machine, ccr, "django/utils/text.py", "slugify", arguments.turns, arguments.only)
 
 
 if __name__ == "__main__":
