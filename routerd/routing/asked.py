@@ -1,9 +1,9 @@
 """A model asked for in words, as opposed to one that is mentioned, refused or quoted."""
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 
+from routerd.routing.catalog import Catalog
 from routerd.routing.route import EFFORTS, Pin
 
 EDGE = 400  # a request stands at the start or the end of a prompt; what lies between is more likely pasted
@@ -21,6 +21,7 @@ _START = (
 _USE = (
     r"(?:use|using|switch to|ask|(?:do|run|answer|try|retry|handle|redo|fix|review|solve|check|debug)"
     r"(?: this| it| that)(?: one)?(?: again)? (?:with|on|using)|try again with"
+    r"|review (?:this|the|my) \w+ (?:with|using)"
     r"|usa|utiliza|usando|cambia a|hazlo con|utilise[zr]?|passe[zr]? (?:à|sur)|fais(?:-le| ça) avec"
     r"|(?:be)?nutze?|verwende|nimm|wechsle zu|mach (?:das|es) mit|utilize|mud[ae] para|faça (?:isso )?com"
     r"|использу[йя](?:те)?|возьми|переключись на) (?:(?:the|el|o|le|la|das|bitte) )?"
@@ -44,14 +45,18 @@ _THINK_HARD = re.compile(
 )
 
 
-def model_asked_for(text: str, names: Sequence[str]) -> Pin | None:
-    """The model, and any effort, that the prompt tells Claude Code to run on. `names` are the known models."""
+def model_asked_for(text: str, catalog: Catalog) -> Pin | None:
+    """The model, and any effort, that the prompt tells Claude Code to run on."""
     prose = _prose(text)
-    if not any(name in prose for name in names):
+    if not any(name in prose for name in catalog.names):
         return None
-    for pattern in _patterns(tuple(names)):
-        if (match := pattern.search(prose)) and (match["sure"] or not _OTHER_SENSE.search(prose)):
-            return Pin(match["model"], match["effort"], "the prompt")
+    for pattern in _patterns(catalog.names):
+        if not (match := pattern.search(prose)):
+            continue
+        # A model with its version is as often something to write into the code.
+        if match["sure"] or not (match["version"] or _OTHER_SENSE.search(prose)):
+            exact = f"claude-{match['model']}-{(match['version'] or '').replace('.', '-')}"
+            return Pin(exact if catalog.find(exact) else match["model"], match["effort"], "the prompt")
     return None
 
 
@@ -74,7 +79,7 @@ def _prose(text: str) -> str:
 def _patterns(names: tuple[str, ...]) -> list[re.Pattern[str]]:
     known = "|".join(re.escape(name) for name in sorted(names, key=len, reverse=True))
     route = (
-        rf"(?:claude )?(?P<model>{known})(?: model)?"
+        rf"(?:claude[ -])?(?P<model>{known})(?:[ -](?P<version>\d(?:[.-]\d)?))?(?: model)?"
         rf"(?:(?:/| (?:at |on |with )?)(?P<effort>{'|'.join(EFFORTS)})(?: effort)?)?"
     )
     shapes = (

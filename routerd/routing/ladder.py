@@ -1,5 +1,7 @@
 """The routes that one session may take, and why the others are out."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -9,7 +11,7 @@ from routerd.routing.policy import Policy
 from routerd.routing.route import EFFORTS, Route
 from routerd.routing.session import Session
 
-HARD = 3
+SUBSTANTIAL, HARD = 2, 3
 USABLE_WINDOW = 0.8  # the rest is room for the turn itself
 ABOVE_CEILING = "above the ceiling"
 
@@ -41,7 +43,10 @@ class Ladder:
         self._policy, self._session = policy, session
         self._refused = [catalog.find(name) for name, until in account.refused_until.items() if until > now]
         self.last = self.rung(session.route, exact=True) if session.route else None
-        found = {rung.route: rung for text in policy.ladder if (rung := self.rung(Route.parse(text)))}
+        found = self._named(policy.ladder)
+        if all(rung.excluded for rung in found.values()):
+            # The bounds hold even where the ladder has nothing between them.
+            found |= self._named(filter(None, (policy.floor, policy.ceiling)))
         rungs = sorted((rung for rung in found.values() if rung.model.price), key=lambda rung: rung.strength)
         enough = next((rung for rung in rungs if rung.serves == HARD and not rung.excluded), None)
         self.rungs = [replace(r, reserve=True) if enough and r.strength > enough.strength else r for r in rungs]
@@ -64,6 +69,9 @@ class Ladder:
         effort = model.fit(route.effort)
         rung = Rung(Route(name, effort), model, strength(model, effort))
         return replace(rung, excluded=self._unavailable(rung) or self._out_of_bounds(rung))
+
+    def _named(self, texts: Iterable[str]) -> dict[Route, Rung]:
+        return {rung.route: rung for text in texts if (rung := self.rung(Route.parse(text)))}
 
     def _stands_in_for(self, model: Model, route: Route) -> bool:
         """The user's own model replaces another version of itself, and takes the hard work if it is above them all."""

@@ -75,7 +75,7 @@ def parse(lines: Iterable[str], source: str) -> list[RecordedTurn]:
             continue
         try:
             # The standard decoder, because msgspec's refuses the half of an emoji that a cut prompt may end in.
-            turn = msgspec.convert(fields := json.loads(line), RecordedTurn)
+            turn = msgspec.convert(fields := json.loads(line), RecordedTurn, strict=False)
             if "prompt" not in fields and not turn.assessment:
                 raise ValueError("it has neither a `prompt` nor an `assessment`")
         except (ValueError, msgspec.ValidationError, RecursionError) as error:

@@ -68,7 +68,7 @@ class Router:
             session = _subagent(session)
         session = replace(session, context_tokens=session.context + len(prompt.text) // CHARACTERS_A_TOKEN)
 
-        asked = model_asked_for(prompt.text, catalog.names) if prompt.entry == "typed" else None
+        asked = model_asked_for(prompt.text, catalog) if prompt.entry == "typed" else None
         if asked and (model := catalog.find(asked.model or "")) and model.provider and not session.gateway:
             plain = replace(plain, notice=f"{asked.model} needs the gateway: start with `routerctl chat --gateway`.")
             asked = None

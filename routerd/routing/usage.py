@@ -1,6 +1,10 @@
 """Tokens, and what they cost."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Dollars = Annotated[float, Meta(ge=0, le=1e6)]
 
 
 class Usage(Struct, frozen=True):
@@ -24,11 +28,11 @@ class Usage(Struct, frozen=True):
 class Price(Struct, frozen=True, forbid_unknown_fields=True):
     """US dollars for a million tokens."""
 
-    input: float
-    output: float
-    cache_read: float
-    cache_write_5m: float
-    cache_write_1h: float
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars
+    cache_write_5m: Dollars
+    cache_write_1h: Dollars
 
     def of(self, usage: Usage) -> float:
         return (

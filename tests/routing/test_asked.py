@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from routerd.routing.asked import asks_for_thought, model_asked_for
+from routerd.routing.catalog import Catalog, ModelSettings
 
-NAMES = ("haiku", "sonnet", "opus", "fable", "qwen")
+CATALOG = Catalog.load({"qwen": ModelSettings(provider="local")})
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,10 @@ NAMES = ("haiku", "sonnet", "opus", "fable", "qwen")
         ("have opus review the locking in the scheduler", "opus", None),
         ("don't use opus, use haiku", "haiku", None),
         ("use sonnet not opus for this", "sonnet", None),
+        ("use opus 5.5 for this", "claude-opus-5-5", None),
+        ("use claude-sonnet-5-6 for this one", "claude-sonnet-5-6", None),
+        ("use opus 9 for this", "opus", None),
+        ("review this diff using opus", "opus", None),
         ("use qwen for this", "qwen", None),
         ("log line\n" * 5000 + "what failed? use haiku", "haiku", None),
         ("usa opus para esto: revisa el planificador", "opus", None),
@@ -37,7 +42,7 @@ NAMES = ("haiku", "sonnet", "opus", "fable", "qwen")
     ids=lambda value: str(value)[-30:],
 )
 def test_a_model_asked_for(text, model, effort):
-    pin = model_asked_for(text, NAMES)
+    pin = model_asked_for(text, CATALOG)
     assert (pin.model, pin.effort) == (model, effort)
 
 
@@ -57,6 +62,7 @@ def test_a_model_asked_for(text, model, effort):
         "for the title generator, use haiku",
         "we are summarising tickets using haiku",
         "stop using opus",
+        "the id is outdated, use claude-opus-5-6",
         "use haiku-client for the requests",
         'the banner should say "use opus for this"',
         "add `use opus` to the docs",
@@ -73,7 +79,7 @@ def test_a_model_asked_for(text, model, effort):
     ids=lambda value: value[-30:],
 )
 def test_a_model_only_mentioned(text):
-    assert model_asked_for(text, NAMES) is None
+    assert model_asked_for(text, CATALOG) is None
 
 
 def test_thought_is_asked_for_only_as_an_order():
@@ -86,5 +92,5 @@ def test_thought_is_asked_for_only_as_an_order():
 
 @given(st.lists(st.sampled_from(["use", "opus", "ſonnet", "haİku", "/", "low", "```", '"', "\n", ",", " ", "用"])))
 def test_any_text_gives_a_known_model_or_none(words):
-    pin = model_asked_for(" ".join(words), NAMES)
-    assert pin is None or pin.model in NAMES
+    pin = model_asked_for(" ".join(words), CATALOG)
+    assert pin is None or pin.model in CATALOG.names

@@ -1,3 +1,4 @@
+import msgspec
 import pytest
 
 from routerd.errors import UserError
@@ -56,6 +57,12 @@ def test_a_providers_model_is_found_by_name_and_id():
     assert found.serves(Route("qwen")) == 2
     assert found.cost("qwen", Usage(output=5)) is None
     assert "qwen" in found.names
+
+
+@pytest.mark.parametrize("dollars", [-1, float("nan"), float("inf")])
+def test_a_price_is_a_real_sum(dollars):
+    with pytest.raises(msgspec.ValidationError, match="input"):
+        msgspec.convert(dict.fromkeys(Price.__struct_fields__, dollars), Price)
 
 
 def test_a_provider_cannot_take_a_name_of_claudes():

@@ -86,6 +86,10 @@ def line(**fields):
     return json.dumps({"session": "s", "index": 0, "prompt": "hi"} | fields)
 
 
+def test_counts_may_be_written_as_a_data_frame_writes_them():
+    assert parse([line(index=0.0, output_tokens=70.0)], "turns.jsonl") == parse([line(output_tokens=70)], "turns.jsonl")
+
+
 def test_a_file_is_put_in_order():
     turns = parse([line(index=2), "", line(session="t"), line(prompt="cut \ud83d")], "turns.jsonl")
     assert [(each.session, each.index) for each in turns] == [("s", 0), ("s", 2), ("t", 0)]
