@@ -18,6 +18,7 @@ class Assessment(Struct, frozen=True):
     follows: float = 0.0  # the probability that the task cannot be told without the conversation
     reaction: Literal["none", "good", "bad"] = "none"  # what the prompt says of the previous turn
     size: float = 1.0  # the work expected, against the mean of turns of the same demand
+    alters: bool = False  # it asks to change what the code does, however small the edit
 
     @property
     def demand(self) -> int:

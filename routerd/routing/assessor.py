@@ -33,8 +33,13 @@ HEADS: dict[str, Sequence[object]] = {
 }
 SPANS = [slice(*ends) for ends in pairwise(accumulate(map(len, HEADS.values()), initial=0))]
 
-SURE_REACTION = 0.6  # a false "bad" costs money and teaches the wrong thing, so precision comes first
+SURE_REACTION = 0.55  # a false "bad" costs money and teaches the wrong thing, so precision comes first
 OFFER_TRUST = 0.8  # the share of a "yes" that is judged by the offer it accepts
+
+# Concepts, from scripts/training/concepts.txt.
+EDITING = frozenset({"add", "change", "remove", "fix", "build", "refactor", "slip"})
+COSMETIC = frozenset({"typo", "docs", "rename", "format", "version", "text", "style"})
+ERRANDS = frozenset({"git", "run", "lookup"})
 
 
 class Assessor:
@@ -52,6 +57,7 @@ class Assessor:
         lexicon = self.weights.lexicon
         reading = read(prompt.text, lexicon)
         own = interpret(self._chances(prompt, reading, past, context_tokens, gap_s))
+        own = replace(own, alters=_alters(own.kind, reading.request.concepts))
         if not (offer := accepted(reading, prompt.previous_reply, lexicon)):
             return own
         offered = interpret(self._chances(Prompt(offer), read(offer, lexicon), (), 0, None))
@@ -90,6 +96,13 @@ def interpret(chances: Sequence[float]) -> Assessment:
         reaction=REACTIONS[reactions.index(max(reactions))] if max(reactions) >= SURE_REACTION else "none",
         size=sum(map(mul, sizes, SIZES)),
     )
+
+
+def _alters(kind: str, concepts: list[str]) -> bool:
+    """Demand and kind do not tell "round down instead" from "make it blue": both are easy tweaks."""
+    if kind in ("chat", "docs", "question", "tests") or (kind == "chore" and ERRANDS.intersection(concepts)):
+        return False
+    return bool(EDITING.intersection(concepts)) and COSMETIC.isdisjoint(concepts)
 
 
 def _softmax(logits: list[float]) -> list[float]:

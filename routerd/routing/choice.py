@@ -10,7 +10,7 @@ from routerd.routing.assessment import DEMANDS
 from routerd.routing.costs import Estimate, load_cost
 from routerd.routing.decision import Alternative, Decision
 from routerd.routing.facts import Prompt
-from routerd.routing.ladder import ABOVE_CEILING, HARD, Ladder, Rung
+from routerd.routing.ladder import ABOVE_CEILING, HARD, SUBSTANTIAL, Ladder, Rung
 from routerd.routing.policy import Policy
 from routerd.routing.route import Route
 from routerd.routing.session import OPENING_TOKENS, Session
@@ -65,13 +65,12 @@ class Choice:
         else:
             headline = headline or self._stays(chosen, rungs, priced, estimate)
             chosen = self._with_own_effort(chosen, reasons)
-        odds = ", ".join(f"{p:.0%} {name}" for name, p in zip(DEMANDS, self._assessment.demands, strict=True))
         return replace(
             self._draft,
             route=chosen.route,
             basis="routed",
             alternatives=tuple(priced.values()),
-            reasons=(headline or self._describe(chosen), odds, *self._draft.reasons, *reasons),
+            reasons=(headline or self._describe(chosen), *self._draft.reasons, *reasons),
             notice=self._draft.notice or self._needed_more(chosen) or self._clear_would_save(chosen),
         )
 
@@ -94,6 +93,9 @@ class Choice:
             demanded.append((self._after_failure(ladder.last), "the last attempt failed"))
         if self._critical and hard and (reserve := [rung for rung in ladder.open if rung.reserve]):
             demanded.append((reserve[0], "hard work on critical code"))
+        if self._critical and self._assessment.alters and self._draft.facts.files:
+            careful = next((rung for rung in ladder.open if rung.serves >= SUBSTANTIAL), top)
+            demanded.append((careful, "changes what critical code does"))
         if self._prompt.entry == "typed" and asks_for_thought(self._prompt.text):
             demanded.append((top, "asked to think hard"))
         return max(demanded, key=lambda pair: pair[0].strength, default=(None, ""))
@@ -156,7 +158,8 @@ class Choice:
         phrase = f"{DEMANDS[demand]} {KIND_WORDS.get(kind, kind)}"
         if self._critical:
             return f"{phrase} on critical code"
-        if chosen.serves > demand + 1 or (chosen.serves == HARD and demand < HARD):
+        cautious = chosen.serves > demand + 1 or (chosen.serves == HARD and demand < HARD)
+        if cautious and chosen.serves > self._ladder.open[0].serves:
             return f"{phrase} that may be {'hard' if chosen.serves == HARD else 'more'}"
         return phrase
 

@@ -29,7 +29,7 @@ def shifted(assessment: Assessment, log_odds: Sequence[float]) -> Assessment:
 
 def exposure(assessment: Assessment) -> float:
     """From 0 to 1, how far the prompt asks for a real edit. A typo or a question harms no code, however critical."""
-    return EXPOSURE.get(assessment.kind, 1.0) * assessment.above(0)
+    return 1.0 if assessment.alters else EXPOSURE.get(assessment.kind, 1.0) * assessment.above(0)
 
 
 def apply(

@@ -44,6 +44,7 @@ def test_tells_easy_from_hard(easy, hard):
         ("works now, thanks", "good"),
         ("wtf you deleted my code", "bad"),
         ("nope, same thing", "bad"),
+        ("tests still fail", "bad"),
         ("TypeError: Cannot read properties of undefined (reading 'id')\n    at render (list.js:12:9)", "bad"),
         ("add a retry when it fails again", "none"),
         ("now add a test for it", "none"),

@@ -8,7 +8,7 @@ from routerd.routing.account import Account, Misses
 from routerd.routing.assessment import KINDS, Assessment
 from routerd.routing.catalog import ModelSettings
 from routerd.routing.experience import Experience, Shift
-from routerd.routing.facts import CodeFacts, Prompt
+from routerd.routing.facts import CodeFacts, LocatedFile, Prompt
 from routerd.routing.policy import DIALS, LADDER, Rule
 from routerd.routing.route import Pin, Route
 from routerd.routing.session import Session
@@ -120,6 +120,12 @@ def test_a_floor_and_a_ceiling_bound_the_route():
     assert decide(HARD, using=router(ceiling="sonnet")).route == Route("sonnet", "high")
 
 
+def test_the_bounds_hold_where_the_ladder_has_nothing_between_them():
+    lifted = decide(CHORE, using=router(floor="fable/medium"))
+    assert (lifted.route, lifted.reasons) == (Route("fable", "medium"), ("mechanical chore",))
+    assert decide(HARD, using=router(ladder=("opus/low",), ceiling="sonnet/high")).route == Route("sonnet", "high")
+
+
 def test_past_the_context_lock_the_model_only_moves_up():
     locked = router(max_tokens=60_000)
     assert decide(CHORE, warm(70_000, ago=4000), using=locked).route.model == "opus"
@@ -208,6 +214,24 @@ def test_risky_code_raises_a_real_edit_and_nothing_else():
     for harmless in (replace(CHORE, kind="tweak"), replace(ROUTINE, kind="docs"), replace(ROUTINE, kind="question")):
         assert decide(harmless, facts=PAYMENTS).route == decide(harmless).route
     assert decide(HARD, facts=PAYMENTS).route == Route("opus", "high")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "raised"),
+    [
+        ("make post_entry() round down instead of up", True),
+        ("add a currency argument to post_entry()", True),
+        ("remove the check in post_entry()", True),
+        ("fix the typo in the docstring of post_entry()", False),
+        ("rename n to size in post_entry()", False),
+        ("add a log line to post_entry()", False),
+        ("commit the fix to post_entry()", False),
+        ("what does post_entry() change?", False),
+    ],
+)
+def test_a_small_edit_to_critical_code_counts_if_it_changes_behaviour(prompt, raised):
+    facts = replace(PAYMENTS, files=(LocatedFile("app/payments/ledger.py", "symbol", 0.9),))
+    assert (serves(decide(None, prompt=prompt, facts=facts)) >= 2) == raised
 
 
 def test_a_hard_term_raises_the_demand():
