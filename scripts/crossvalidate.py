@@ -3,7 +3,6 @@
 uv run --group train python -m scripts.crossvalidate TURNS.jsonl [--routes OUT]
 """
 
-import argparse
 import json
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from routerd.routing.replay import replay
 from routerd.routing.route import Route
 from routerd.routing.router import Router
 from routerd.routing.score import FIXED, Score, outcomes, summarise
-from scripts.train import fold_assessors
+from scripts.train import fold_assessors, options
 
 HARDER_SHARE = 0.13
 FIGURES = ("under_served", "far_under_served", "hard_served", "saved", "saved_same_tokens")
@@ -49,15 +48,13 @@ def scores(turns: list[RecordedTurn], routes: list[Route]) -> tuple[Score, Score
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("turns", type=Path, help="labelled conversations, one turn a line")
-    parser.add_argument("--folds", type=Path, help="keep the folds' assessors in this folder, and reuse them")
+    parser = options(__doc__)
     parser.add_argument("--routes", type=Path, help="write the default dial's routes here, for an outside scorer")
     arguments = parser.parse_args()
 
     lines = [json.loads(line) for line in arguments.turns.read_text(encoding="utf-8").splitlines() if line.strip()]
     turns, authors = msgspec.convert(lines, list[RecordedTurn]), [line["author"] for line in lines]
-    folds = fold_assessors(arguments.turns, arguments.folds)
+    folds = fold_assessors(arguments.turns, arguments.folds, arguments.cache)
     routes = {dial: [made.route for made in out_of_fold(Policy(dial), turns, authors, folds)] for dial in DIALS}
     if arguments.routes:
         rows = zip(turns, routes[Policy().dial], strict=True)

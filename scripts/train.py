@@ -20,12 +20,20 @@ def save(assessor: Assessor, path: Path) -> None:
     unfinished.replace(path)
 
 
-def fold_assessors(turns: Path, cache: Path | None = None) -> list[tuple[frozenset[str], Assessor]]:
+def options(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("turns", type=Path, help="labelled conversations, one turn a line")
+    parser.add_argument("--folds", type=int, default=10, help="how many parts to split the authors into")
+    parser.add_argument("--cache", type=Path, help="keep the folds' assessors in this folder, and reuse them")
+    return parser
+
+
+def fold_assessors(turns: Path, count: int, cache: Path | None) -> list[tuple[frozenset[str], Assessor]]:
     """For each fold, its authors and an assessor trained without them. Those found in `cache` are not retrained."""
     examples = recorded(turns) + written()
     trained = []
-    for number, held_out in enumerate(folds(examples)):
-        path = cache and cache / f"fold-{number}.msgpack"
+    for number, held_out in enumerate(folds(examples, count)):
+        path = cache and cache / f"fold-{number}-of-{count}.msgpack"
         if path and path.exists():
             assessor = Assessor.load(path)
         else:
@@ -38,16 +46,14 @@ def fold_assessors(turns: Path, cache: Path | None = None) -> list[tuple[frozens
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("turns", type=Path, help="labelled conversations, one turn a line")
+    parser = options(__doc__)
     parser.add_argument("--check", action="store_true", help="cross-validate instead, and leave the weights alone")
-    parser.add_argument("--folds", type=Path, help="keep the folds' assessors in this folder, and reuse them")
     arguments = parser.parse_args()
     examples = recorded(arguments.turns) + written()
     if not arguments.check:
         save(fit(examples), WEIGHTS)
         return
-    judged = out_of_fold(examples, fold_assessors(arguments.turns, arguments.folds))
+    judged = out_of_fold(examples, fold_assessors(arguments.turns, arguments.folds, arguments.cache))
     real = figures([pair for pair in judged if not pair[0].source])
     made_up = figures([pair for pair in judged if pair[0].source not in ("", *DERIVED)])
     print(f"{'':32} recorded  written")

@@ -15,7 +15,7 @@ from routerd.routing.offer import accepted
 from routerd.routing.reading import BRIEF, read
 from scripts.training.lexicon import LEXICON, WRITTEN
 
-FOLDS = 5
+WRITTEN_GROUPS = 20
 DERIVED = ("offers", "variations")  # sources made from other written prompts
 USUAL_CONTEXT, OUTPUT_PER_REQUEST = 80_000, 750
 WRITE_PRICE, OUTPUT_PRICE = 40, 100  # against a cache read
@@ -106,7 +106,7 @@ def written(folder: Path = WRITTEN) -> list[Example]:
     for path in sorted(folder.glob("*.jsonl")):
         for number, row in enumerate(read_lines(path)):
             session = f"{path.stem}:{number}"
-            group = f"written-{crc32(row.get('after', row['prompt']).encode()) % (4 * FOLDS)}"
+            group = f"written-{crc32(row.get('after', row['prompt']).encode()) % WRITTEN_GROUPS}"
             # Sizes and pauses are drawn at random, so that they tell nothing.
             draw = random.Random(session)
             size, gap_s = draw.choice((0, draw.randrange(15_000, 45_000))), None
@@ -156,9 +156,9 @@ def _variations(examples: list[Example]) -> list[Example]:
     return varied
 
 
-def folds(examples: list[Example]) -> list[frozenset[str]]:
+def folds(examples: list[Example], count: int) -> list[frozenset[str]]:
     """The groups, dealt largest first to the smallest fold. Written prompts do not change where an author goes."""
-    dealt: list[set[str]] = [set() for _ in range(FOLDS)]
+    dealt: list[set[str]] = [set() for _ in range(count)]
     for is_written in (False, True):
         sizes = Counter(example.group for example in examples if bool(example.source) == is_written)
         for group, _ in sizes.most_common():

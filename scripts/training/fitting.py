@@ -18,9 +18,9 @@ from scripts.training.network import Recipe
 ROUNDS = 3
 WRITTEN_ODDS = 0.25  # written prompts are over half of the examples, but real use is mostly like the recorded ones
 # Real labels are noisy and come from few authors, so their network is held tighter.
-RECORDED = Recipe(hidden=8, decay=0.02, smoothing=0.03, other=0.05)
+RECORDED = Recipe(hidden=12, decay=0.04, smoothing=0.01, other=0.02, emphasis=2)
 # Hard work is far more common among the written prompts than in real use.
-WRITTEN = Recipe(hidden=32, decay=0.004, smoothing=0.003, other=0.2, prior=(1, 1, 0.8, 0.3))
+WRITTEN = Recipe(hidden=32, decay=0.004, smoothing=0.003, other=0.6, prior=(1, 1, 0.8, 0.3))
 
 
 def fit(examples: list[Example]) -> Assessor:

@@ -16,6 +16,7 @@ class Recipe(Struct, frozen=True):
     decay: float  # of the weights
     smoothing: float  # pulls each demand's weights onto a line through the four, since demands are ordered
     other: float  # what an example of the other source weighs
+    emphasis: float = 1  # of the first three inputs, the text's own scores for demand, which then decay less
     prior: tuple[float, ...] = (1, 1, 1, 1)  # multiplies the odds of each demand afterwards
 
 
@@ -29,6 +30,7 @@ def fit(inputs: np.ndarray, labels: list[dict], other: np.ndarray, recipe: Recip
     random = np.random.default_rng(0)
     importance = np.where(other, recipe.other, 1)
     mean, spread = np.average(inputs, 0, importance), inputs.std(0) + 0.05
+    spread[:3] /= recipe.emphasis
     x = ((inputs - mean) / spread).astype(np.float32)
     y = np.array([[label.get(name) == v for name in HEADS for v in HEADS[name]] for label in labels], np.float32)
     known = np.array([[name in label for name in HEADS for _ in HEADS[name]] for label in labels])

@@ -17,10 +17,11 @@ from routerd.routing.assessor import AMBIGUITIES
 from routerd.routing.features import BUCKETS, features
 from routerd.routing.reading import Reading
 from routerd.routing.weights import ZERO, Table
-from scripts.training.examples import FOLDS, Example
+from scripts.training.examples import Example
 
 GROUP_WEIGHTS = (0.8, 0.8, 0.45, 0.4, 0.25)
 SHAPE_WEIGHT = 0.3
+AUTHOR_WEIGHT = 0.3
 RIDGE = 3.0
 CONTRASTED = 5  # the first targets, which also get a score for how the two sources differ
 USUAL_SIZE = 0.6
@@ -52,7 +53,7 @@ def fit(examples: list[Example], readings: list[Reading]) -> tuple[tuple[Table, 
     def coefficients(duals: np.ndarray) -> np.ndarray:
         return x.T @ np.hstack([1.5 * duals, 0.5 * side * duals[:, :CONTRASTED]])
 
-    inverse = _inverse_kernel(x, shapes[known], side)
+    inverse = _inverse_kernel(x, shapes[known], side, groups[known])
     duals = inverse @ y
     scores = np.zeros((len(examples), y.shape[1] + CONTRASTED))
     for group in np.unique(groups):  # Leaving a group out has a closed form, so nothing is fitted twice.
@@ -61,7 +62,7 @@ def fit(examples: list[Example], readings: list[Reading]) -> tuple[tuple[Table, 
         scores[groups == group] = everything[groups == group] @ coefficients(without)
 
     style, target = Ridge(1, fit_intercept=False, solver="lsqr"), np.where(written, 1.0, -1.0)
-    styles = cross_val_predict(style, everything, target, groups=groups, cv=GroupKFold(FOLDS))
+    styles = cross_val_predict(style, everything, target, groups=groups, cv=GroupKFold())
     columns = np.column_stack([coefficients(duals), style.fit(everything, target).coef_])
     tables = map(_table, np.split(columns, np.cumsum(BUCKETS)[:-1]), rarities, GROUP_WEIGHTS)
     return tuple(tables), np.column_stack([scores, styles])
@@ -81,12 +82,15 @@ def _matrix(readings: list[Reading], known: np.ndarray) -> tuple[sparse.csr_arra
     return sparse.hstack(blocks, format="csr"), rarities
 
 
-def _inverse_kernel(x: sparse.csr_array, shapes: np.ndarray, side: np.ndarray) -> np.ndarray:
+def _inverse_kernel(x: sparse.csr_array, shapes: np.ndarray, side: np.ndarray, groups: np.ndarray) -> np.ndarray:
     kernel = (x @ x.T).toarray()
     # Words get no credit for what a prompt's length and shape explain.
     shapes = SHAPE_WEIGHT * (shapes - shapes.mean(0)) / (shapes.std(0) + 0.1)
     kernel += shapes @ shapes.T + 1
     kernel *= 1.5 + 0.5 * (side @ side.T)
+    # Nor for how hard their author's work tends to be.
+    for group in np.unique(groups):
+        kernel[np.ix_(groups == group, groups == group)] += AUTHOR_WEIGHT
     kernel[np.diag_indices_from(kernel)] += RIDGE
     return linalg.inv(kernel, overwrite_a=True, check_finite=False, assume_a="pos")
 
