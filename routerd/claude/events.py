@@ -17,6 +17,7 @@ class Client(Struct):
 
     launch: str
     pid: int | None = None
+    default_model: str | None = None  # as the settings or ANTHROPIC_MODEL name it
     available_models: tuple[str, ...] | None = None
     max_effort: str | None = None
     effort_variable: str | None = None
@@ -77,7 +78,8 @@ class Start(Event):
     source: str
     cwd: str
     previous: str = ""  # the session that /clear or a fork left
-    idle_seconds: float = 0  # this and the rest describe a resumed session
+    model: str | None = None  # this and the rest describe a resumed session
+    idle_seconds: float = 0
     context_tokens: int = 0
     cache_expired: bool = True
 

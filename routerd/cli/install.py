@@ -27,7 +27,7 @@ def command(project: bool, path: Path, dry_run: bool) -> None:
     import shutil
 
     from routerd.claude import plugin
-    from routerd.claude.wiring import Wiring
+    from routerd.claude.wiring import Link, Wiring
 
     home = Home()
     wiring = Wiring(home, options.root(path) if project else None)
@@ -39,9 +39,11 @@ def command(project: bool, path: Path, dry_run: bool) -> None:
     lifecycle.start(home)
     wiring.apply(changes := wiring.install())  # a running client may have saved its settings meanwhile
     for change in changes:
-        say(f"Changed {change.path}", dim=True)
+        say(f"{'Linked' if isinstance(change, Link) else 'Changed'} {change.path}", dim=True)
     where = f" in {wiring.root}, once Claude Code trusts that folder" if wiring.root else ""
     say(f"Plain `claude` is {'now' if changes else 'already'} routed{where}. `routerctl uninstall` undoes this.")
+    if changes:
+        say("A session that is already open stays as it is. Restart it with `claude --continue`.")
     if wiring.read_only:
         say(f"{wiring.settings} is read-only, so there is no status line. Each turn still shows its route.")
     if not shutil.which("claude"):

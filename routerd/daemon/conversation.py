@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from routerd.claude.events import Adoption
 from routerd.daemon.queued import Queued
 from routerd.ledger.signs import Signs
 from routerd.routing.decision import Decision
@@ -48,6 +49,7 @@ class Conversation(Struct, dict=True):
     session: Session = field(default_factory=Session)
     off: bool = False
     foreign: bool = False  # it was resumed, and routerd had no part in it before
+    adopted: Adoption | None = None  # at the launch, where the client did not report it
     marker: str | None = None  # the name that the user's own proxy is to serve
     effort_picked: bool = False  # /effort's picker was opened, and may have been cancelled
     last: LiveTurn | None = None  # the latest main turn

@@ -58,6 +58,7 @@ class Mod:
             case events.Skill():
                 self.queued.named_route(event)
             case events.Model() if event.source in CHOSEN_BY_USER:
+                conversation.adopted = None
                 steering.set_pin(conversation, Pin(source="/model") if event.requested_model else None)
                 conversation.session = replace(
                     conversation.session, default=replace(conversation.session.default, model=event.to_model)
@@ -115,12 +116,23 @@ class Mod:
         self.turns.enter(event.cwd)
         if event.source in ("startup", "clear"):
             conversation.explained_usd = 0
-        if event.source in ("clear", "fork") and (before := self.turns.state.sessions.find(event.previous)):
+        before = self.turns.state.sessions.find(event.previous)
+        if event.source in ("clear", "fork") and before:
             conversation.session = replace(conversation.session, pin=before.session.pin, default=before.session.default)
             conversation.off, conversation.marker = before.off, before.marker
         conversation.ended = False
         conversation.foreign = event.source == "resume" and not conversation.last
+        conversation.adopted = before.adopted if before else self._adoption(event.model)
         self.queued.resume = event if event.context_tokens else None
+
+    def _adoption(self, model: str | None) -> events.Adoption | None:
+        """A resumed launch has this model. The user's own is the one that they have set, or else had before."""
+        turns, earlier = self.turns, self.conversation.session.default
+        if not model or self.conversation.foreign or flags.value(flags.of_process(self.client.pid), "--model"):
+            return None
+        named = Route(self.client.default_model or "")
+        changed = turns.catalog.find(named.model) and not turns.same_model(named, earlier)
+        return events.Adoption((named if changed else earlier).model, model)
 
     def _prompt(self, event: events.Prompt | events.Arguments) -> Reply:
         reply, text = Reply(), event.text

@@ -134,16 +134,19 @@ class Opening:
 
     def _default(self) -> Route:
         """What would run without routerd. A resumed session's own model may be only the last one routed."""
-        own, adopted, conversation = self.event.own, self.event.adopted, self.conversation
+        own, conversation = self.event.own, self.conversation
+        model = own.model
+        for adopted in (self.event.adopted, conversation.adopted):  # the later first
+            model = adopted.from_model if adopted and model == adopted.to_model else model
         pin, skill = conversation.session.pin, self.queued.skill
         chosen = (skill and skill.model) or (self.subagent and self.subagent.named)
-        if not adopted or own.model != adopted.to_model or chosen:
+        if model == own.model or chosen:
             return own
         if conversation.foreign or (pin and pin.source.startswith(CLIENT_PINS)):
             return own
         before = conversation.session.default
-        same = self.turns.same_model(before, Route(adopted.from_model)) and not (pin and not pin.model)
-        return Route(adopted.from_model, before.effort if same else own.effort)
+        same = self.turns.same_model(before, Route(model)) and not (pin and not pin.model)
+        return Route(model, before.effort if same else own.effort)
 
     def _update_session(self) -> None:
         conversation, event = self.conversation, self.event

@@ -3,6 +3,8 @@
 import json
 import threading
 
+import pytest
+
 from tests.support.api import Reply
 from tests.support.dialogue import CHORE, HARD, LARGE_WARM, delegating, models
 from tests.support.machine import until
@@ -64,10 +66,25 @@ def test_chat_respects_a_sonnet_default_and_routes_subagents(machine, api):
         terminal.submit(HARD)
         terminal.see("Explore agent: haiku")
         until(lambda: len(api.requests) >= 3)
-        terminal.submit("/exit")
-        assert terminal.exit_status() == 0
+        assert terminal.leave() == 0
     assert set(models(seen for seen in api.requests if not seen.agent)) == {"sonnet"}
     assert json.loads(machine.settings.read_text()) == {"model": "sonnet"}
+
+
+@pytest.mark.parametrize(("settings", "own"), [({}, "opus"), ({"model": "sonnet"}, "sonnet")])
+def test_continue_does_not_take_the_last_routed_model_for_the_users_own(machine, api, settings, own):
+    machine.run("routerctl", "install")
+    with Terminal(machine, *CLAUDE) as terminal:
+        terminal.turn(CHORE)
+        terminal.leave()
+    machine.settings.write_text(json.dumps(settings))
+    with Terminal(machine, *CLAUDE, "--continue") as terminal:
+        terminal.see("reply from")
+        terminal.turn(f"{CHORE} !noroute")
+        terminal.submit("/clear")
+        until(lambda: "reply from" not in terminal.text)
+        terminal.turn(HARD)
+    assert models(api.requests) == ["haiku", own, own]
 
 
 def test_two_terminals_keep_their_own_pins(user, api):

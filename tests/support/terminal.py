@@ -73,6 +73,14 @@ class Terminal:
         self.submit(line)
         self.see(answer, times + 1)
 
+    def leave(self):
+        """Exit Claude Code, which first asks if an agent is still at work."""
+        self.submit("/exit")
+        until(lambda: not self.process.isalive() or "Background work" in self.text, what=lambda: self.text)
+        if self.process.isalive():
+            self.press("\r")
+        return self.exit_status()
+
     def exit_status(self):
         until(lambda: not self.process.isalive(), what=lambda: self.text)
         return self.process.exitstatus

@@ -71,9 +71,10 @@ async function flush($) {
 
 // Settings can hold keys, so only these few leave the client.
 async function describeClient($) {
-  const [variables, settings, level, subagent, haiku, sonnet, opus, gateway, disabled] = await Promise.all([
+  const [variables, settings, model, level, subagent, haiku, sonnet, opus, gateway, disabled] = await Promise.all([
     $.process.hookEnv(),
     $.settings.read(),
+    $.env.get('ANTHROPIC_MODEL'),
     $.env.get('CLAUDE_CODE_EFFORT_LEVEL'),
     $.env.get('CLAUDE_CODE_SUBAGENT_MODEL'),
     $.env.get('ANTHROPIC_DEFAULT_HAIKU_MODEL'),
@@ -87,6 +88,7 @@ async function describeClient($) {
   await $.env.set('ROUTERD_MOD', variables.CLAUDE_PID)
   Object.assign(client, {
     pid: Number(variables.CLAUDE_PID),
+    default_model: model || settings.model,
     available_models: settings.availableModels,
     max_effort: settings.maxEffortLevel,
     effort_variable: level?.toLowerCase(),
@@ -161,8 +163,10 @@ export function register(on) {
     session = e.session_id
     if (e.source !== 'compact') {
       await describeClient($)
+      // The terminal client resumes before it loads a mod, so no PostModelSwitch tells of the adoption (2.1.358).
+      const model = previous || e.source === 'startup' ? null : await $.session.model()
       note('start', {
-        ...{ source: e.source, cwd: e.cwd, previous, context_tokens: e.context_tokens },
+        ...{ source: e.source, cwd: e.cwd, previous, model, context_tokens: e.context_tokens },
         ...{ idle_seconds: e.seconds_since_last_response, cache_expired: e.prompt_cache_likely_expired },
       })
       send($)
