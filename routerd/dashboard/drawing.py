@@ -1,5 +1,6 @@
 """The templates in web/, and how they write numbers, times and colours."""
 
+import html
 import math
 import re
 import time
@@ -13,6 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from routerd import __version__
+from routerd.claude.hooks import NOTIFICATION
 from routerd.home import bundled
 from routerd.ledger import chance
 from routerd.plural import counted
@@ -22,6 +24,7 @@ from routerd.routing.route import EFFORTS, Route
 
 FAMILIES = ("haiku", "sonnet", "opus", "fable")
 SPARE_COLOURS = 3
+HEADLINE_CHARACTERS = 200
 DUST = 1e-7  # dollars that are left over from adding and subtracting
 STEPS = (1, 2, 2.5, 5, 10)
 
@@ -81,6 +84,14 @@ def sentence(message: str) -> Markup:
 def without_odds(reasons: Iterable[str]) -> list[str]:
     """A decision's reasons, without the one that lists the odds of each demand, which pages draw."""
     return [reason for reason in reasons if reason and f"% {DEMANDS[0]}" not in reason]
+
+
+def headline(prompt: str) -> str:
+    """A prompt's start. A task notification is markup with ids, of which only the summary means anything."""
+    if not prompt.startswith(NOTIFICATION):
+        return prompt[:HEADLINE_CHARACTERS]
+    summary = prompt.partition("<summary>")[2].partition("</summary>")[0]
+    return html.unescape(summary)[:HEADLINE_CHARACTERS] or "A background task reported"
 
 
 def label(route: object) -> str:
@@ -143,6 +154,7 @@ def _environment() -> Environment:
         moment,
         sentence,
         without_odds,
+        headline,
         label,
         colour,
         in_order,

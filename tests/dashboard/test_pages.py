@@ -222,3 +222,10 @@ def test_slow_work_keeps_its_last_result_reports_failure_and_survives_a_dead_chi
         assert "routerd restart" in str(slow.start("dies", 1, partial(os._exit, 1)).future.exception(30))
         child = slow.start("pid", 2, os.getpid).future.result(30)
     until(lambda: not psutil.pid_exists(child))
+
+
+def test_a_task_notification_is_listed_by_its_summary():
+    opening = "<task-notification>\n<task-id>a47d</task-id>\n"
+    assert drawing.headline(f"{opening}<summary>Build &amp; test finished</summary>") == "Build & test finished"
+    assert drawing.headline(opening) == "A background task reported"
+    assert drawing.headline("explain <summary>this</summary>") == "explain <summary>this</summary>"
