@@ -18,8 +18,8 @@ DOCS = Path(__file__).parents[1] / "docs"
 GENERATED = "<!-- Written by `python -m scripts.reference`. Edit the code, not this page. -->"
 COMMANDS = """# Commands
 
-Every command that needs the daemon starts it. A mistake of yours is one line on standard error and exit status 1,
-or 2 for wrong usage. Colour and progress bars appear only on a terminal, and `NO_COLOR` turns colour off.
+Every command that needs the daemon starts it. A mistake of yours is named on standard error, with exit status 1, or 2
+for wrong usage. Colour and progress bars appear only on a terminal, and `NO_COLOR` turns colour off.
 
 For completion, add these to your shell's start-up file, with `zsh_source` or `fish_source` for those shells:
 
@@ -46,7 +46,8 @@ route = "opus/high"
 
 
 def command_sections(command, name, parent=None):
-    context = click.Context(command, parent, name, terminal_width=116, max_content_width=116)
+    settings = command.context_settings | {"terminal_width": 116, "max_content_width": 116}
+    context = click.Context(command, parent, name, **settings)
     yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```"
     for each in command.list_commands(context) if isinstance(command, click.Group) else ():
         yield from command_sections(command.get_command(context, each), each, context)

@@ -5,7 +5,6 @@ import click
 
 from routerd.cli import options
 from routerd.cli.output import fields, say, show_json, table
-from routerd.cli.stats import only_path
 from routerd.daemon.client import call
 from routerd.home import Home
 from routerd.ledger.repository import repository_of
@@ -16,7 +15,7 @@ MAX_UNCLEAR = 5
 
 @click.command()
 @options.days
-@only_path
+@options.only_path
 @options.as_json
 def command(days: int | None, path: Path | None, as_json: bool) -> None:
     """Compare predicted with observed failure, and show which signals matter.

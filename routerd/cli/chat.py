@@ -46,6 +46,8 @@ def command(context: click.Context, once: bool, gateway: bool, words: tuple[str,
     home = Home()
     launch.executable()
     prompt = words[0] if words and not words[0].startswith("-") else None
+    if prompt and words[1:] and not words[1].startswith("-"):
+        raise click.UsageError("Put the prompt in quotes: claude would read only its first word.")
     arguments = [*words[prompt is not None :], *context.obj]
     printing = bool({"-p", "--print"}.intersection(arguments))
     subcommand = not prompt and bool(arguments) and not arguments[0].startswith("-")  # or claude's own prompt

@@ -4,7 +4,6 @@ import click
 
 from routerd.cli import options
 from routerd.cli.output import say
-from routerd.cli.stats import only_path
 from routerd.daemon.client import call
 from routerd.errors import UserError
 from routerd.home import Home
@@ -18,7 +17,7 @@ from routerd.ledger.repository import repository_of
     "--out", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Write one HTML report instead."
 )
 @options.days
-@only_path
+@options.only_path
 @click.option("--prompts", is_flag=True, help="Put prompt text in the report, with secrets masked.")
 @click.option("--open", "opens", is_flag=True, help="Open the report once it is written.")
 def command(

@@ -6,7 +6,6 @@ import click
 from routerd import files
 from routerd.cli import options
 from routerd.cli.output import say
-from routerd.cli.stats import only_path
 from routerd.daemon.client import call
 from routerd.home import Home
 from routerd.ledger.repository import repository_of
@@ -19,7 +18,7 @@ from routerd.plural import counted
 )
 @click.option("--prompts", is_flag=True, help="Include prompt text, with secrets redacted, to be assessed afresh.")
 @options.days
-@only_path
+@options.only_path
 def command(out: Path | None, prompts: bool, days: int | None, path: Path | None) -> None:
     """Write your turns as a file for `routerctl replay`.
 

@@ -74,8 +74,9 @@ def _show_detail(detail: Any) -> None:
         ]
     )
     tests = set(detail["tests"])
+    width = max((len(place["name"]) for place in detail["definitions"][:SHOWN]), default=0)
     lists = {
-        "Definitions": [f"{place['name']}  {place['path']}:{place['line']}" for place in detail["definitions"]],
+        "Definitions": [f"{each['name']:<{width}}  {each['path']}:{each['line']}" for each in detail["definitions"]],
         "Imports": [] if detail["symbol"] else detail["imports"],
         "Dependents": [path for path in detail["dependents"] if path not in tests],
         "Indirect dependents": [path for path in detail["indirect_dependents"] if path not in tests],

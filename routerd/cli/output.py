@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +15,7 @@ _CONTROLS = dict.fromkeys(
     [*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)], "\ufffd"
 )
 _BAR_WIDTH = 30
+_DOLLARS = re.compile(r"-?\$[\d,]+\.(\d+)")
 
 
 def say(text: str = "", *, colour: str | None = None, bold: bool = False, dim: bool = False, err: bool = False) -> None:
@@ -34,9 +36,11 @@ def show_diff(diff: str) -> None:
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     """Print aligned columns. A heading that starts with `>` aligns its column right."""
-    lines = [[heading.removeprefix(">") for heading in headings], *([str(cell) for cell in row] for row in rows)]
-    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
-    for number, line in enumerate(lines):
+    titles = [_capitalised(heading.removeprefix(">")) for heading in headings]
+    lines = [titles, *([str(cell) for cell in row] for row in rows)]
+    columns = [_points_aligned(column) for column in zip(*lines, strict=True)]
+    widths = [max(map(_width, column)) for column in columns]
+    for number, line in enumerate(zip(*columns, strict=True)):
         cells = []
         for heading, width, cell in zip(headings, widths, line, strict=True):
             gap = " " * (width - _width(cell))
@@ -48,7 +52,7 @@ def fields(rows: Sequence[tuple[str, object]]) -> None:
     """Print names and their values, one pair a line."""
     width = max(len(name) for name, _ in rows)
     for name, value in rows:
-        say(f"{name:<{width}}  {value}")
+        say(f"{_capitalised(name):<{width}}  {value}")
 
 
 def dollars(amount: float) -> str:
@@ -72,6 +76,17 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
         yield move
     finally:
         draw("")
+
+
+def _capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
+
+
+def _points_aligned(column: Sequence[str]) -> list[str]:
+    """Small sums have more digits than large ones, which are padded to match."""
+    digits = [len(match[1]) if (match := _DOLLARS.fullmatch(cell)) else 0 for cell in column]
+    most = max(digits)
+    return [cell + " " * (most - count if count else 0) for cell, count in zip(column, digits, strict=True)]
 
 
 def _width(text: str) -> int:

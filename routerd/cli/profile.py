@@ -29,7 +29,7 @@ def command(path: Path, as_json: bool) -> None:
             ("Repository", profile["root"]),
             ("Size", f"{profile['size']}: {counts}"),
             ("Frameworks", ", ".join(profile["frameworks"]) or "none recognised"),
-            ("Critical", ", ".join(profile["critical"]) or "nothing"),
+            *(("" if number else "Critical", each) for number, each in enumerate(profile["critical"] or ["nothing"])),
         ]
     )
     if profile["languages"]:
@@ -40,4 +40,5 @@ def command(path: Path, as_json: bool) -> None:
     output.say(
         f"Suggested default: {suggested['model']}/{suggested['effort']}, since {suggested['reason']}.", bold=True
     )
-    output.say(f'Choose it with /model in Claude Code, and set dial = "{suggested["dial"]}" under [routing].')
+    output.say("Choose it with /model in Claude Code. That also pins the session in which you do so.")
+    output.say(f'In `routerctl config`, dial = "{suggested["dial"]}" suits it.')

@@ -20,7 +20,7 @@ WORDS = {
 @click.option("--redact", is_flag=True, help="Scrub secrets from stored prompts again, with today's patterns.")
 @click.option("--shadow", is_flag=True, help="Delete shadow runs and their results.")
 @click.option("--all", is_flag=True, help="Delete turns, with all that is known of them and learned from them.")
-@click.option("--older-than", type=click.IntRange(1, 36500), metavar="DAYS", help="Only what is older than this.")
+@click.option("--older-than", type=options.Count(1, 36500), metavar="DAYS", help="Only what is older than this.")
 @click.option("--yes", is_flag=True, help="Do it. Without this, purge only says what it would do.")
 @options.as_json
 def command(older_than: int | None, yes: bool, as_json: bool, **flags: bool) -> None:

@@ -8,11 +8,15 @@ import click
 from routerd import __version__
 from routerd.cli.group import SETTINGS, Group
 
-COMMANDS = (
-    *("install", "uninstall", "chat", "explain", "feedback", "stats", "dashboard", "doctor", "config"),
-    *("import", "replay", "calibrate", "tune", "export-benchmark", "team", "purge"),
-    *("graph", "profile", "init", "run", "shadow", "gateway"),
-)
+SECTIONS = {
+    "Set up": ("install", "uninstall", "config", "doctor"),
+    "Route": ("chat", "explain", "run", "gateway"),
+    "See what it saves": ("stats", "dashboard", "import", "replay", "export-benchmark", "purge"),
+    "Teach it": ("feedback", "calibrate", "tune", "shadow", "team"),
+    "Describe a repository": ("graph", "profile", "init"),
+}
+COMMANDS = [name for names in SECTIONS.values() for name in names]
+MAX_SUMMARY = 120
 
 
 class Commands(Group):
@@ -26,11 +30,39 @@ class Commands(Group):
         command: click.Command = importlib.import_module(f"routerd.cli.{module}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """click takes its suggestions from commands that are already imported, and here none is."""
+        name = args[0]
+        if name in COMMANDS or name.startswith("-") or ctx.resilient_parsing:
+            return super().resolve_command(ctx, args)
+        from difflib import get_close_matches
+
+        from routerd.cli.routerd import main as daemon
+
+        known = {each: f"routerd {each}" for each in daemon.commands} | {"help": "routerctl --help"}
+        known |= {each: f"routerctl {each}" for each in COMMANDS}
+        meant = " or ".join(f"`{known[each]}`" for each in get_close_matches(name.lower(), known, 2, 0.75))
+        raise click.UsageError(f"No such command {name!r}." + (f" Did you mean {meant}?" if meant else ""), ctx)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """In sections, with each summary wrapped where click would cut it."""
+        width = max(map(len, COMMANDS))
+        for title, names in SECTIONS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name.ljust(width), each.get_short_help_str(MAX_SUMMARY)) for name, each in commands if each]
+                )
+
 
 @click.group(cls=Commands, context_settings=SETTINGS)
 @click.version_option(__version__, prog_name="routerctl")
 def main() -> None:
     """Give each Claude Code turn the cheapest model and effort that is enough for it.
+
+    The daemon itself is managed with `routerd`.
 
     \b
     Example:

@@ -25,8 +25,8 @@ WORDS = {DONE: "done", FAILED: "failed", COULD_NOT_RUN: "could not run", INTERRU
 @click.option("--no-test", is_flag=True, help="Run no tests.")
 @click.option("--route", metavar="MODEL/EFFORT", help="The first attempt's route. Default: routerd's choice.")
 @attempts.budget
-@click.option("--max-escalations", type=click.IntRange(min=0), metavar="N", help="Default: run.max_escalations.")
-@click.option("--max-turns", type=click.IntRange(min=1), metavar="N", help="For each attempt. Default: run.max_turns.")
+@click.option("--max-escalations", type=options.Count(min=0), metavar="N", help="Default: run.max_escalations.")
+@click.option("--max-turns", type=options.Count(min=1), metavar="N", help="For each attempt. Default: run.max_turns.")
 @click.option("--permission-mode", metavar="MODE", help="As for `claude`. Default: your Claude Code settings.")
 @options.path
 @options.dry_run

@@ -17,7 +17,7 @@ PROMPT_CHARACTERS = 50
 
 
 @click.command("shadow")
-@click.option("--sample", type=click.IntRange(1, 100), default=3, metavar="N", help="How many turns. Default: 3.")
+@click.option("--sample", type=options.Count(1, 100), default=3, metavar="N", help="How many turns. Default: 3.")
 @attempts.budget
 @attempts.test_command
 @click.option("--yes", is_flag=True, help="Run the plan, which needs --max-budget-usd. Otherwise it is only printed.")

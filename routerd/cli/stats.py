@@ -23,18 +23,11 @@ SPENDING = {
     "shadow": "of which shadow runs",
 }
 
-only_path = click.option(
-    "--path",
-    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-    metavar="DIR",
-    help="Only the repository that holds this folder. Default: all of them.",
-)
-
 
 @click.command()
 @click.option("--misroutes", is_flag=True, help="List routes that were too weak or too strong, and wasted switches.")
 @options.days
-@only_path
+@options.only_path
 @options.as_json
 def command(misroutes: bool, days: int | None, path: Path | None, as_json: bool) -> None:
     """Show what your turns cost, what routing saved, and how each route did.
@@ -107,7 +100,7 @@ def _show_groups(heading: str, groups: list[dict[str, Any]], cost: float) -> Non
     if groups:
         say()
         table(
-            [heading, ">turns", ">subagents", ">cost", ">share", ">good", ">bad", ">success", ">escalated"],
+            [heading, ">turns", ">subagents", ">cost", ">share", ">good", ">bad", ">success", ">moved up"],
             [
                 [
                     *(group["name"], f"{group['turns']:,}", f"{group['subagents']:,}"),

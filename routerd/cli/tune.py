@@ -6,7 +6,6 @@ import click
 
 from routerd.cli import options
 from routerd.cli.output import dollars, say, show_diff, show_json, table
-from routerd.cli.stats import only_path
 from routerd.daemon.client import call
 from routerd.home import Home
 from routerd.ledger.repository import repository_of
@@ -26,7 +25,7 @@ ACTIONS = {
 @click.option("--undo", is_flag=True, help="Take back the edit or dismissal with this id, or the latest edit.")
 @click.option("--reset-learning", is_flag=True, help="Forget learned shifts, turn sizes and imported team outcomes.")
 @options.days
-@only_path
+@options.only_path
 @options.as_json
 def command(ids: tuple[str, ...], days: int | None, path: Path | None, as_json: bool, **flags: bool) -> None:
     """Propose edits to your settings, from how your turns went.
@@ -75,8 +74,8 @@ def _show_review(review: dict[str, Any]) -> None:
             say(line)
         say(
             f"Replayed: {outlook['changed']:,} turns change route, the cost goes from {dollars(present['cost'])} to "
-            f"{dollars(outlook['cost'])}, and predicted shortfalls from {present['too_weak']:.1f}% to "
-            f"{outlook['too_weak']:.1f}%."
+            f"{dollars(outlook['cost'])}, and the share expected to be too weak from "
+            f"{present['too_weak']:.1f}% to {outlook['too_weak']:.1f}%."
         )
         show_diff(proposal["diff"])
     if review["turns"]:
@@ -101,7 +100,8 @@ def _show_dials(review: dict[str, Any]) -> None:
                 *(f"{round(low)}% to {round(high)}%", f"{outlook['too_weak']:.1f}%", f"{outlook['changed']:,}"),
             ]
         )
-    table(["dial", ">replayed cost", ">saved", ">predicted shortfalls", ">turns changed"], rows)
+    table(["dial", ">replayed cost", ">saved", ">too weak", ">turns changed"], rows)
+    say("A replay routes imported turns too, and simulates its costs. `routerctl stats` has the real ones.", dim=True)
 
 
 def _show_applied(applied: list[dict[str, Any]]) -> None:

@@ -52,6 +52,8 @@ def describe(repository: Repository, subject: str, folder: Path) -> Detail:
         raise UserError(
             f"{subject} fits {len(paths)} files. Name one, such as {', '.join(sorted(paths)[:MAX_CHOICES])}."
         )
+    if not paths and (folder / subject).is_dir():
+        raise UserError(f"{subject} is a folder. Name a file or a symbol, or give --path for another repository.")
     if not paths:
         raise UserError(
             f"the graph of {repository.root} has no file or symbol called {subject}. "

@@ -28,7 +28,7 @@ def test_calibrate_tune_and_reset(seasoned):
     before = config.read_text()
     shown = run("routerctl", "calibrate").stdout
     assert "more failures" in shown
-    assert f"area {SPECIAL}" in shown.partition("learned in")[2]
+    assert f"area {SPECIAL}" in shown.partition("Learned in")[2]
 
     [proposal] = seasoned.json("routerctl", "tune")["proposals"]
     assert f"{proposal['id']}  Send perf work to" in run("routerctl", "tune").stdout

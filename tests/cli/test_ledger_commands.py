@@ -76,7 +76,7 @@ def test_stats_export_and_replay_agree_on_a_history(machine):
     assert 0 < week["turns"] < whole["turns"] == 60
     assert sum(whole["spent_on"].values()) == approx(whole["cost_usd"])
     shown = machine.run("routerctl", "stats").stdout
-    assert all(words in shown for words in ("60 turns", "always sonnet", "app/payments", "list prices"))
+    assert all(words in shown for words in ("60 turns", "Always sonnet", "app/payments", "list prices"))
     assert "No turns in" in machine.run("routerctl", "stats", "--path", ".").stdout
 
     assert "commit this" not in machine.run("routerctl", "export-benchmark").stdout
@@ -91,11 +91,11 @@ def test_feedback_from_a_subfolder_turns_a_saving_into_a_loss(machine):
     turn = story.turn("haiku/low", repository=str(machine.project))
     with opened(machine.home) as database:
         write(database, story.records)
-    assert "\nsaved " in machine.run("routerctl", "stats").stdout
+    assert "\nSaved " in machine.run("routerctl", "stats").stdout
     judged = machine.json("routerctl", "feedback", "BAD", cwd=machine.project / "src")
     assert (judged["id"], judged["route"], judged["outcome"]) == (turn, {"model": "haiku", "effort": "low"}, "bad")
     assert "bad: feedback" in machine.run("routerctl", "feedback", "--id", turn[:-1], cwd=machine.root).stdout
-    assert "\nlost " in machine.run("routerctl", "stats").stdout
+    assert "\nLost " in machine.run("routerctl", "stats").stdout
     assert "too weak" in machine.run("routerctl", "stats", "--misroutes").stdout
 
 

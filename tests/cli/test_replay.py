@@ -30,7 +30,7 @@ def test_a_file_is_routed_and_compared_with_fixed_routes(machine, turns):
     ]
     assert routes[1]["effort"] == "medium"
     assert "always sonnet/high" in printed
-    assert "hard served" in printed
+    assert "Hard served" in printed
 
 
 def test_a_file_saved_on_windows_gives_the_same_report(machine, turns):

@@ -1,0 +1,57 @@
+"""Help, typing mistakes and tables."""
+
+import pytest
+from click.testing import CliRunner
+
+from routerd.cli import output
+from routerd.cli.routerctl import COMMANDS, main
+
+
+def routerctl(*words):
+    return CliRunner().invoke(main, words, prog_name="routerctl", terminal_width=78)
+
+
+def test_help_gives_each_summary_whole_on_a_narrow_terminal():
+    shown = " ".join(routerctl("--help").output.split())
+    for name in COMMANDS:
+        assert f"{name} {main.get_command(None, name).help.partition('. ')[0].splitlines()[0]}" in shown
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("stat", "routerctl stats"),
+        ("Doctor", "routerctl doctor"),
+        ("status", "routerd status"),
+        ("help", "routerctl --help"),
+    ],
+)
+def test_a_wrong_command_gets_the_likely_one(typed, meant):
+    done = routerctl(typed)
+    assert done.exit_code == 2
+    assert f"`{meant}`" in done.output
+
+
+def test_a_count_is_called_a_whole_number():
+    assert "'x' is not a valid whole number" in routerctl("stats", "--days", "x").output
+
+
+def test_chat_refuses_a_prompt_that_would_lose_its_words(machine):
+    done = machine.run("routerctl", "chat", "fix", "the", "bug", check=False)
+    assert done.returncode == 2
+    assert "in quotes" in done.stderr
+
+
+def test_dollars_line_up_at_the_point(capsys):
+    output.table(["route", ">cost"], [["a", output.dollars(12.5)], ["b", output.dollars(-0.0003)], ["c", "-"]])
+    assert capsys.readouterr().out.splitlines() == [
+        "Route      Cost",
+        "a      $12.50",
+        "b      -$0.0003",
+        "c             -",
+    ]
+
+
+def test_graph_says_that_a_folder_is_no_subject(machine):
+    machine.commit({"app/main.py": "x = 1\n"})
+    assert "app is a folder" in machine.run("routerctl", "graph", "app", check=False).stderr
