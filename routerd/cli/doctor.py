@@ -43,7 +43,7 @@ def command(context: click.Context, verbose: bool, path: Path, as_json: bool) ->
             say(f"{mark} {check.name:<14} {check.detail}", colour=colour)
     healthy = all(check.level != "failure" for check in checks)
     about = {
-        "routerd": __version__,
+        "Version": __version__,
         "Python": platform.python_version(),
         "System": f"{platform.system()} {platform.release()} {platform.machine()}",
         "Data": shown(str(home.data)),

@@ -7,7 +7,14 @@ from routerd.cli.output import say, show_diff
 from routerd.daemon import lifecycle
 from routerd.home import Home
 
-project = click.option("--project", is_flag=True, help="For this repository alone, not for the user.")
+project = click.option(
+    "--project", is_flag=True, help="For this repository alone, not for the user. --path implies it."
+)
+
+
+def repository(project: bool, path: Path) -> Path | None:
+    named = click.get_current_context().get_parameter_source("path") is click.core.ParameterSource.COMMANDLINE
+    return options.root(path) if project or named else None
 
 
 @click.command("install")
@@ -30,7 +37,7 @@ def command(project: bool, path: Path, dry_run: bool) -> None:
     from routerd.claude.wiring import Link, Wiring
 
     home = Home()
-    wiring = Wiring(home, options.root(path) if project else None)
+    wiring = Wiring(home, repository(project, path))
     changes = wiring.install()
     if dry_run:
         show_diff("\n".join(map(str, changes)) or "Nothing would change.")
@@ -41,7 +48,8 @@ def command(project: bool, path: Path, dry_run: bool) -> None:
     for change in changes:
         say(f"{'Linked' if isinstance(change, Link) else 'Changed'} {change.path}", dim=True)
     where = f" in {wiring.root}, once Claude Code trusts that folder" if wiring.root else ""
-    say(f"Plain `claude` is {'now' if changes else 'already'} routed{where}. `routerctl uninstall` undoes this.")
+    undo = "routerctl uninstall --project" if wiring.root else "routerctl uninstall"
+    say(f"Plain `claude` is {'now' if changes else 'already'} routed{where}. `{undo}` undoes this.")
     if changes:
         say("A session that is already open stays as it is. Restart it with `claude --continue`.")
     if wiring.read_only:

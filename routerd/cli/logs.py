@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from routerd.cli.options import Count
 from routerd.cli.output import say
 from routerd.home import Home
 
@@ -14,9 +15,7 @@ POLL_SECONDS = 0.2
 
 @click.command("logs")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing new lines.")
-@click.option(
-    "-n", "--lines", type=click.IntRange(min=0), metavar="N", default=100, show_default=True, help="How many to show."
-)
+@click.option("-n", "--lines", type=Count(min=0), metavar="N", default=100, show_default=True, help="How many to show.")
 def command(follow: bool, lines: int) -> None:
     """Show the end of the daemon's log.
 

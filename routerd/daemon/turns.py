@@ -48,7 +48,8 @@ class Turns:
         """`pin` holds for this turn alone."""
         state, conversation = self.state, self.conversation
         session = replace(conversation.session, pin=pin) if pin else conversation.session
-        facts = state.repositories.facts(conversation.cwd, prompt.text, conversation.recent_files)
+        asked = "" if prompt.entry == "notification" else prompt.text  # its markup would be taken for names in the code
+        facts = state.repositories.facts(conversation.cwd, asked, conversation.recent_files)
         experience = state.learner.experience(conversation.repository)
         return state.router.decide(prompt, session, state.account, self.now, facts, experience, assessment)
 

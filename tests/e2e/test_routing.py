@@ -171,7 +171,7 @@ def test_chat_with_routerd_installed_decides_once(user):
 
 def test_a_project_install_routes_that_repository_alone(machine, api, tmp_path):
     machine.commit({"src/app.py": ""})
-    machine.run("routerctl", "install", "--project", "--path", "src")
+    machine.run("routerctl", "install", "--path", "src")
     machine.claude(CHORE)
     machine.claude(CHORE, cwd=tmp_path)
     assert models(api.requests) == ["haiku", "opus"]
