@@ -16,12 +16,12 @@ FILES_SHOWN = 5
 
 
 @click.command("explain")
-@click.argument("prompt")
+@click.argument("words", nargs=-1, required=True, metavar="PROMPT")
 @click.option("--after", metavar="PROMPT", help="The prompt before it.")
 @click.option("--llm", is_flag=True, help="Ask Haiku, through your `claude`, if the local model is unsure.")
 @options.path
 @options.as_json
-def command(prompt: str, after: str | None, llm: bool, path: Path, as_json: bool) -> None:
+def command(words: tuple[str, ...], after: str | None, llm: bool, path: Path, as_json: bool) -> None:
     """Preview the route for a prompt at a session's start. `-` reads it from standard input.
 
     Nothing is recorded, and Claude Code need not be installed.
@@ -30,7 +30,7 @@ def command(prompt: str, after: str | None, llm: bool, path: Path, as_json: bool
     Example:
       routerctl explain "yes, do it" --after "plan the move to event sourcing"
     """
-    report = preview(read_prompt(prompt), path, after=after, llm=llm)
+    report = preview(read_prompt(" ".join(words)), path, after=after, llm=llm)
     if as_json:
         show_json(report)
     else:

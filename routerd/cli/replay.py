@@ -8,6 +8,7 @@ from routerd.cli import options
 from routerd.cli.output import dollars, progress, say, show_json, table
 from routerd.errors import UserError
 from routerd.home import Home
+from routerd.ledger.repository import repository_of
 
 if TYPE_CHECKING:
     from routerd.routing.policy import Dial
@@ -28,14 +29,19 @@ SHARES = {"under": "under_served", "far under": "far_under_served", "over": "ove
 )
 @click.option("--dial", type=click.Choice(["economy", "balanced", "quality"]), help="Try another dial than your own.")
 @options.days
+@options.only_path
 @options.as_json
-def command(file: Path | None, routes: Path | None, dial: "Dial | None", days: int | None, as_json: bool) -> None:
+def command(
+    file: Path | None, routes: Path | None, dial: "Dial | None", days: int | None, path: Path | None, as_json: bool
+) -> None:
     """Show what routerd would have done with past turns, and at what cost.
 
     FILE holds one turn a line, as `routerctl export-benchmark` writes them. With no FILE, your own Claude Code
     transcripts are imported and replayed. No model is called: costs are simulated at list prices.
 
-    Example: routerctl replay --days 30
+    \b
+    Example:
+      routerctl replay --days 30
     """
     import msgspec
 
@@ -46,14 +52,14 @@ def command(file: Path | None, routes: Path | None, dial: "Dial | None", days: i
     from routerd.routing.router import Router
     from routerd.routing.score import score
 
-    if file and days:
-        raise UserError("--days picks from your own history, and a file's turns have no dates. Leave out one of them.")
+    if file and (days or path):
+        raise UserError("--days and --path pick from your own history, not from a file. Leave them out, or the file.")
     if file and routes and routes.exists() and routes.samefile(file):
         raise UserError(f"--routes would overwrite {file}. Name another file.")
     settings = config.load(Home())
     policy = msgspec.structs.replace(settings.routing, dial=dial or settings.routing.dial)
     router = Router(policy, Catalog.load(settings.models), Assessor.load())
-    turns = _read(file) if file else _history(days)
+    turns = _read(file) if file else _history(days, path)
     with progress("Replaying") as move:
         decisions = replay(router, _counted(turns, move))
         report = score(router.catalog, turns, decisions)
@@ -85,14 +91,17 @@ def _read(file: Path) -> list["RecordedTurn"]:
         return parse(lines, str(file))
 
 
-def _history(days: int | None) -> list["RecordedTurn"]:
+def _history(days: int | None, path: Path | None) -> list["RecordedTurn"]:
     from routerd.cli.export_benchmark import past_turns
     from routerd.cli.import_ import bring_in
     from routerd.routing.recorded import parse
 
     home = Home()
     bring_in(home)
-    return parse((line for page in past_turns(home, days) for line in page.split("\n")), "your history")
+    with progress("Reading your history") as move:
+        move(0, 1)
+        pages = past_turns(home, days, repository_of(path) if path else None)
+        return parse((line for page in pages for line in page.split("\n")), "your history")
 
 
 def _counted(turns: list["RecordedTurn"], move: Callable[[int, int], None]) -> Iterator["RecordedTurn"]:
@@ -127,9 +136,7 @@ def _show(report: "Report", dial: str) -> None:
         say(f"{report.unpriced:,} turns are left out of the costs: their model has no price. Set one in [models.NAME].")
     if report.labelled < report.turns:
         say("With no label, a turn is judged by routerd's own assessment, so how well routes served is not measured.")
-    say(
-        "Simulated at list prices, counting each route's extra steps and the turns it would have had to redo.", dim=True
-    )
+    say('Simulated at list prices, with turns that fell short done again. "Saved" also counts extra steps.', dim=True)
 
 
 def _percent(share: float | None) -> str:

@@ -81,11 +81,6 @@ def sentence(message: str) -> Markup:
     return Markup().join(Markup("<code>%s</code>") % part if index % 2 else part for index, part in enumerate(parts))
 
 
-def without_odds(reasons: Iterable[str]) -> list[str]:
-    """A decision's reasons, without the one that lists the odds of each demand, which pages draw."""
-    return [reason for reason in reasons if reason and f"% {DEMANDS[0]}" not in reason]
-
-
 def headline(prompt: str) -> str:
     """A prompt's start. A task notification is markup with ids, of which only the summary means anything."""
     if not prompt.startswith(NOTIFICATION):
@@ -153,7 +148,6 @@ def _environment() -> Environment:
         day,
         moment,
         sentence,
-        without_odds,
         headline,
         label,
         colour,

@@ -63,3 +63,6 @@ def test_with_no_file_the_users_history_is_replayed_before_anything_is_installed
     assert report["turns"] == 1
     assert next(iter(report["routes"])).startswith("haiku")
     assert report["routed"]["cost"] < report["default"]["cost"]
+    assert machine.json("routerctl", "replay", "--path", machine.project)["turns"] == 1
+    (elsewhere := machine.project.parent / "elsewhere").mkdir()
+    assert machine.json("routerctl", "replay", "--path", elsewhere)["turns"] == 0
