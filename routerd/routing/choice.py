@@ -16,7 +16,7 @@ from routerd.routing.route import Route
 from routerd.routing.session import OPENING_TOKENS, Session
 from routerd.routing.shifts import exposure
 
-STAKES = {"economy": 0.65, "balanced": 1.0, "quality": 2.5}  # what each dial makes of falling short
+STAKES = {"economy": 0.75, "balanced": 1.0, "quality": 2.5}  # what each dial makes of falling short
 RISK_STAKES = 2.0  # added for a real edit to the riskiest code
 QUOTA_RELIEF = 0.75  # the share of the stakes given up when no quota is left
 LIKELY = 0.5
@@ -161,6 +161,8 @@ class Choice:
         cautious = chosen.serves > demand + 1 or (chosen.serves == HARD and demand < HARD)
         if cautious and chosen.serves > self._ladder.open[0].serves:
             return f"{phrase} that may be {'hard' if chosen.serves == HARD else 'more'}"
+        if self._assessment.above(chosen.serves) >= LIKELY and chosen.serves < self._ladder.open[-1].serves:
+            return f"{phrase}, tried on a cheaper route first"
         return phrase
 
     def _needed_more(self, chosen: Rung) -> str:

@@ -68,6 +68,11 @@ def test_a_clear_demand_gets_what_it_needs_at_the_least_expected_cost(assessment
     assert decision.route == min((a for a in decision.alternatives if not a.excluded), key=lambda a: a.expected).route
 
 
+def test_a_route_that_is_likely_too_weak_says_so():
+    decision = decide(Assessment((0.05, 0.4, 0.54, 0.01), "feature"), warm(400_000, ago=4000))
+    assert (serves(decision), decision.reasons[0]) == (1, "substantial feature, tried on a cheaper route first")
+
+
 def test_a_pin_wins_and_words_win_over_it_for_one_turn():
     session = Session(pin=Pin("sonnet", source="#!sonnet"))
     pinned = decide(HARD, session)
