@@ -2,7 +2,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
 
 import click
@@ -45,10 +45,9 @@ def command(context: click.Context, once: bool, gateway: bool, words: tuple[str,
 
     home = Home()
     launch.executable()
-    prompt = words[0] if words and not words[0].startswith("-") else None
-    if prompt and words[1:] and not words[1].startswith("-"):
-        raise click.UsageError("Put the prompt in quotes: claude would read only its first word.")
-    arguments = [*words[prompt is not None :], *context.obj]
+    leading = list(takewhile(lambda word: not word.startswith("-"), words))
+    prompt = " ".join(leading) if leading else None
+    arguments = [*words[len(leading) :], *context.obj]
     printing = bool({"-p", "--print"}.intersection(arguments))
     subcommand = not prompt and bool(arguments) and not arguments[0].startswith("-")  # or claude's own prompt
     lines = None if printing or subcommand or sys.stdin.isatty() else _lines()

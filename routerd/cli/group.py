@@ -11,6 +11,22 @@ SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 
 
 class Group(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """click suggests only this program's commands, and of those only the ones already imported."""
+        name = args[0]
+        if name in self.list_commands(ctx) or name.startswith("-") or ctx.resilient_parsing:
+            return super().resolve_command(ctx, args)
+        from difflib import get_close_matches
+
+        from routerd.cli import routerctl, routerd
+
+        known = {each: f"routerd {each}" for each in routerd.main.commands} | {"help": f"{ctx.info_name} --help"}
+        known |= {each: f"routerctl {each}" for each in routerctl.COMMANDS}
+        meant = "".join(f" Did you mean `{known[each]}`?" for each in get_close_matches(name.lower(), known, 1, 0.7))
+        raise click.UsageError(f"No such command {name!r}.{meant}", ctx)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

@@ -30,22 +30,6 @@ class Commands(Group):
         command: click.Command = importlib.import_module(f"routerd.cli.{module}").command
         return command
 
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        """click takes its suggestions from commands that are already imported, and here none is."""
-        name = args[0]
-        if name in COMMANDS or name.startswith("-") or ctx.resilient_parsing:
-            return super().resolve_command(ctx, args)
-        from difflib import get_close_matches
-
-        from routerd.cli.routerd import main as daemon
-
-        known = {each: f"routerd {each}" for each in daemon.commands} | {"help": "routerctl --help"}
-        known |= {each: f"routerctl {each}" for each in COMMANDS}
-        meant = " or ".join(f"`{known[each]}`" for each in get_close_matches(name.lower(), known, 2, 0.75))
-        raise click.UsageError(f"No such command {name!r}." + (f" Did you mean {meant}?" if meant else ""), ctx)
-
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """In sections, with each summary wrapped where click would cut it."""
         width = max(map(len, COMMANDS))

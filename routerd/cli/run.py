@@ -20,7 +20,7 @@ WORDS = {DONE: "done", FAILED: "failed", COULD_NOT_RUN: "could not run", INTERRU
 
 
 @click.command("run")
-@click.argument("task", default="-")
+@click.argument("words", nargs=-1, metavar="[TASK]")
 @attempts.test_command
 @click.option("--no-test", is_flag=True, help="Run no tests.")
 @click.option("--route", metavar="MODEL/EFFORT", help="The first attempt's route. Default: routerd's choice.")
@@ -34,7 +34,7 @@ WORDS = {DONE: "done", FAILED: "failed", COULD_NOT_RUN: "could not run", INTERRU
 @click.pass_context
 def command(
     context: click.Context,
-    task: str,
+    words: tuple[str, ...],
     test_command: str | None,
     no_test: bool,
     route: str | None,
@@ -65,6 +65,7 @@ def command(
     from routerd.runs.planning import plan_run
     from routerd.runs.processes import interruptible
 
+    task = " ".join(words) if words else "-"
     with attempts.refusals(context):
         if task == "-" and sys.stdin.isatty():
             say("Type the task, then Ctrl-D.", err=True)

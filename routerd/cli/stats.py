@@ -75,7 +75,10 @@ def _show_money(stats: dict[str, Any]) -> None:
                 "routed",
                 f"{stats['changed']:,} moved off your default, of which {stats['redone']:,} went badly (a loss)",
             ),
-            *((f"always {name}", _range(span["low"], span["high"])) for name, span in stats["always_usd"].items()),
+            *(
+                (f"always {name.capitalize()}", _range(span["low"], span["high"]))
+                for name, span in stats["always_usd"].items()
+            ),
             (
                 "tokens",
                 ", ".join(f"{tokens[n]:,} {SPENDING[n]}" for n in ("cache_read", "cache_write", "output", "input")),

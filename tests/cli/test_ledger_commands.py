@@ -76,7 +76,7 @@ def test_stats_export_and_replay_agree_on_a_history(machine):
     assert 0 < week["turns"] < whole["turns"] == 60
     assert sum(whole["spent_on"].values()) == approx(whole["cost_usd"])
     shown = machine.run("routerctl", "stats").stdout
-    assert all(words in shown for words in ("60 turns", "Always sonnet", "app/payments", "list prices"))
+    assert all(words in shown for words in ("60 turns", "Always Sonnet", "app/payments", "list prices"))
     assert "No turns in" in machine.run("routerctl", "stats", "--path", ".").stdout
 
     assert "commit this" not in machine.run("routerctl", "export-benchmark").stdout

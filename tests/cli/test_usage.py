@@ -3,7 +3,7 @@
 import pytest
 from click.testing import CliRunner
 
-from routerd.cli import output
+from routerd.cli import output, routerd
 from routerd.cli.routerctl import COMMANDS, main
 
 
@@ -36,10 +36,14 @@ def test_a_count_is_called_a_whole_number():
     assert "'x' is not a valid whole number" in routerctl("stats", "--days", "x").output
 
 
-def test_chat_refuses_a_prompt_that_would_lose_its_words(machine):
-    done = machine.run("routerctl", "chat", "fix", "the", "bug", check=False)
-    assert done.returncode == 2
-    assert "in quotes" in done.stderr
+def test_the_daemons_command_points_to_routerctl():
+    assert "`routerctl install`" in CliRunner().invoke(routerd.main, ["install"]).output
+
+
+@pytest.mark.parametrize("command", ["chat", "run"])
+def test_a_prompt_without_quotes_keeps_all_its_words(machine, api, command):
+    machine.run("routerctl", command, "list", "the", "branches")
+    assert api.requests[0].prompt == "list the branches"
 
 
 def test_dollars_line_up_at_the_point(capsys):
