@@ -109,9 +109,10 @@ class Doctor:
 
     def _daemon(self) -> Iterator[Finding]:
         self.status = call(self.home, "/status")
-        call(self.home, "/explain", {"prompt": "commit this", "path": str(self.root)})
+        ask = {"prompt": "commit this", "path": "/"}  # never indexed, so nothing is waited for
+        call(self.home, "/explain", ask)
         began = time.perf_counter()
-        wire.post(self.home.socket, "/explain", {"prompt": "commit this", "path": str(self.root)}, CLIENT_SECONDS)
+        wire.post(self.home.socket, "/explain", ask, CLIENT_SECONDS)
         took = (time.perf_counter() - began) * 1000
         if took > SLOW_MS:
             yield "warning", f"a decision took {took:.0f} ms. If the machine is not busy, run `routerd restart`."
@@ -147,7 +148,10 @@ class Doctor:
             yield ("failure", problem) if problem else ("ok", f"{self.home.ledger.stat().st_size / 2**20:.1f} MB")
 
     def _graph(self) -> Iterator[Finding]:
-        for each in call(self.home, "/status")["repositories"] if self.status else ():
+        if not self.status:
+            return
+        call(self.home, "/code/progress", {"path": str(self.root)})
+        for each in call(self.home, "/status")["repositories"]:
             if Path(each["root"]) == self.root:
                 yield from (("warning", problem) for problem in each["problems"])
                 yield "ok", f"{each['state']}: {each['files']:,} files, {each['watches']:,} watches"

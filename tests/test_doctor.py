@@ -15,6 +15,7 @@ def failures(found):
 def test_a_sound_install_passes_without_a_request(machine, api):
     machine.commit({"a.py": "import b", "b.py": ""})
     machine.run("routerctl", "install")
+    machine.run("routerctl", "graph")
     found = findings(machine)
     assert failures(found) == {}
     assert " ms" in found["Round trip", "ok"]
