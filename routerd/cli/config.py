@@ -16,7 +16,12 @@ STARTER = """# routerd's configuration. Every setting is optional: `routerctl co
 
 
 @click.command("config")
-@click.argument("action", type=click.Choice(["edit", "path", "show"], case_sensitive=False), required=False)
+@click.argument(
+    "action",
+    type=click.Choice(["edit", "path", "show"], case_sensitive=False),
+    required=False,
+    metavar="[edit|path|show]",
+)
 @options.as_json
 def command(action: str | None, as_json: bool) -> None:
     """Open the configuration in your editor, print its path, or show the values in force.

@@ -11,7 +11,9 @@ from routerd.ledger.repository import repository_of
 
 
 @click.command()
-@click.argument("verdict", type=click.Choice(["good", "bad"], case_sensitive=False), required=False)
+@click.argument(
+    "verdict", type=click.Choice(["good", "bad"], case_sensitive=False), required=False, metavar="[good|bad]"
+)
 @click.option("--id", "prefix", metavar="PREFIX", help="The turn whose id starts so, in any repository.")
 @options.path
 @options.as_json

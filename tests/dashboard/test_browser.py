@@ -74,7 +74,7 @@ def test_filters_give_the_figures_of_stats_and_follow_the_reader(page, site):
     page.get_by_role("link", name="Turns", exact=True).click()
     page.get_by_role("searchbox").fill("RUN tests")
     page.keyboard.press("Enter")
-    page.wait_for_url("**q=RUN*")
+    page.wait_for_url(re.compile("q=RUN"))
     assert "days=30" in page.url
     expect(page.locator("footer")).to_be_visible()
     assert set(page.locator("td.wide a").all_text_contents()) == {"run the tests"}
@@ -94,7 +94,7 @@ def test_arrow_keys_step_through_a_filter(page):
     page.get_by_label("Outcome").focus()
     for outcome in ("good", "bad"):
         page.keyboard.press("ArrowDown")
-        page.wait_for_url(f"**outcome={outcome}*")
+        page.wait_for_url(re.compile(f"outcome={outcome}"))
         expect(page.get_by_label("Outcome")).to_be_focused()
         expect(page.locator("#turns .dot").first).to_have_text(outcome)
 
@@ -229,7 +229,7 @@ def test_markup_stays_text_and_every_page_fits_a_phone(page, site):
     assert page.locator("td.wide").first.bounding_box()["width"] > 80
     page.get_by_role("searchbox").fill(MARKUP)
     page.keyboard.press("Enter")
-    page.wait_for_url("**q=*")
+    page.wait_for_url(re.compile("q="))
     for link, heading in (("td.wide a", "Turn on"), ("text=its session", "Session in")):
         page.click(link)
         expect(page.locator("h1")).to_contain_text(heading)
