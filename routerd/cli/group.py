@@ -35,5 +35,14 @@ class Group(click.Group):
         except UserError as error:
             say(f"Error: {error}", err=True)
         except OSError as error:
-            say(f"Error: {error}. Check that the path exists, its permissions, and the free space.", err=True)
+            say(f"Error: {_explained(error)}", err=True)
         raise SystemExit(1)
+
+
+def _explained(error: OSError) -> str:
+    if isinstance(error, FileExistsError | NotADirectoryError):
+        return f"a file stands where {error.filename} needs a folder. Move the file, or choose another path."
+    if isinstance(error, FileNotFoundError) and not error.filename:  # as from getcwd
+        return "the current folder has been deleted. Change to another."
+    cause = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+    return f"{cause}. Check that the path exists, its permissions, and the free space."

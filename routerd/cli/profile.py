@@ -32,10 +32,12 @@ def command(path: Path, as_json: bool) -> None:
             *(("" if number else "Critical", each) for number, each in enumerate(profile["critical"] or ["nothing"])),
         ]
     )
-    if profile["languages"]:
-        output.say()
-        rows = [(each["name"], f"{each['files']:,}", f"{each['lines']:,}") for each in profile["languages"]]
-        output.table(["Language", ">Files", ">Lines"], rows)
+    output.say()
+    if not profile["languages"]:
+        output.say("There is no code here to suggest a default from. Name a repository with --path.")
+        return
+    rows = [(each["name"], f"{each['files']:,}", f"{each['lines']:,}") for each in profile["languages"]]
+    output.table(["Language", ">Files", ">Lines"], rows)
     output.say()
     output.say(
         f"Suggested default: {suggested['model']}/{suggested['effort']}, since {suggested['reason']}.", bold=True

@@ -59,3 +59,15 @@ def test_dollars_line_up_at_the_point(capsys):
 def test_graph_says_that_a_folder_is_no_subject(machine):
     machine.commit({"app/main.py": "x = 1\n"})
     assert "app is a folder" in machine.run("routerctl", "graph", "app", check=False).stderr
+
+
+def test_a_path_that_cannot_be_used_is_named(machine):
+    (file := machine.root / "file").touch()
+    refused = machine.run("routerctl", "stats", env={"ROUTERD_HOME": str(file)}, check=False)
+    assert f"a file stands where {file} needs a folder" in refused.stderr
+    refused = machine.run("sh", "-c", "mkdir gone; cd gone; rmdir ../gone; routerctl explain hi", check=False)
+    assert "the current folder has been deleted" in refused.stderr
+
+
+def test_profile_suggests_nothing_without_code(machine):
+    assert "Suggested" not in machine.run("routerctl", "profile").stdout
