@@ -3,8 +3,13 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from routerd.home import Home
+from routerd.ledger.database import opened
+from routerd.ledger.ledger import Ledger
+from routerd.ledger.settings import LedgerSettings
 from tests.support.api import StandInApi
 from tests.support.machine import scratch_machine
+from tests.support.story import CATALOG
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -40,3 +45,29 @@ def api():
 def machine(api):
     with scratch_machine(api.url) as machine:
         yield machine
+
+
+@pytest.fixture
+def home(tmp_path):
+    home = Home(tmp_path / "a home with % & ?")
+    home.data.mkdir()
+    return home
+
+
+@pytest.fixture
+def database(home):
+    with opened(home) as database:
+        yield database
+
+
+@pytest.fixture
+def open_ledger(home):
+    ledgers = []
+
+    def open_ledger(**settings):
+        ledgers.append(Ledger(home, LedgerSettings(**settings), CATALOG))
+        return ledgers[-1]
+
+    yield open_ledger
+    for ledger in ledgers:
+        ledger.close()

@@ -11,7 +11,7 @@ from routerd.home import Home, claude_folder
 from routerd.plural import counted
 
 if TYPE_CHECKING:
-    from routerd.ledger.unread import Report
+    from routerd.ledger.importing.unread import Report
 
 SKIPPED = {
     "torn": "torn line",
@@ -66,7 +66,7 @@ def command(folder: Path | None, as_json: bool) -> None:
 
 
 def bring_in(home: Home, folder: Path | None = None) -> "Report":
-    from routerd.ledger.unread import unread
+    from routerd.ledger.importing.unread import unread
 
     call(home, "/ledger/flush")
     changed, report = unread(home, folder or (claude_folder() / "projects").resolve())
@@ -75,7 +75,7 @@ def bring_in(home: Home, folder: Path | None = None) -> "Report":
 
     from routerd import config
     from routerd.ledger.database import opened
-    from routerd.ledger.importing import import_sessions
+    from routerd.ledger.importing.batches import import_sessions
     from routerd.routing.catalog import Catalog
 
     gc.freeze()  # or the collector walks all these modules again and again, in every worker

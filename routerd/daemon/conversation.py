@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from routerd.claude.events import Adoption
 from routerd.daemon.queued import Queued
-from routerd.ledger.signs import Signs
+from routerd.ledger.evidence.signs import Signs
 from routerd.routing.decision import Decision
 from routerd.routing.route import Pin, Route
 from routerd.routing.session import Session

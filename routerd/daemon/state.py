@@ -10,7 +10,7 @@ from routerd.config import Config
 from routerd.daemon.sessions import Sessions
 from routerd.errors import UserError
 from routerd.home import Home
-from routerd.ledger.learning import Learner
+from routerd.learning.learner import Learner
 from routerd.ledger.ledger import Ledger
 from routerd.routing.account import Account
 from routerd.routing.assessor import Assessor

@@ -10,9 +10,9 @@ from routerd.code.root import find_root, head_commit
 from routerd.daemon.conversation import Conversation, LiveTurn
 from routerd.daemon.state import State
 from routerd.ledger.costs import short_route
+from routerd.ledger.evidence.signs import EDIT_TOOLS, is_real_failure
 from routerd.ledger.records import SMALLEST_OVERHEAD_USD, Evidence, Overhead, Request, TurnEnded, TurnStarted
 from routerd.ledger.repository import repository_of
-from routerd.ledger.signs import EDIT_TOOLS, is_real_failure
 from routerd.routing.assessment import Assessment
 from routerd.routing.catalog import Catalog, plain_name
 from routerd.routing.decision import Decision

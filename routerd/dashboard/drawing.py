@@ -16,7 +16,7 @@ from markupsafe import Markup
 from routerd import __version__
 from routerd.claude.hooks import NOTIFICATION
 from routerd.home import bundled
-from routerd.ledger import chance
+from routerd.learning import chance
 from routerd.plural import counted
 from routerd.routing.assessment import DEMANDS
 from routerd.routing.catalog import plain_name

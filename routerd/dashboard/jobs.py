@@ -9,7 +9,8 @@ from sqlalchemy import Connection, select
 
 from routerd.config import Config
 from routerd.home import Home
-from routerd.ledger import calibration, history, tuning
+from routerd.learning import calibration
+from routerd.ledger import history
 from routerd.ledger.database import Database
 from routerd.ledger.ledger import Ledger
 from routerd.ledger.redaction import redact
@@ -18,6 +19,7 @@ from routerd.ledger.tables import prompts
 from routerd.routing.assessor import Assessor
 from routerd.routing.catalog import Catalog
 from routerd.routing.router import Router
+from routerd.tuning import proposals
 
 OPENING_CHARACTERS = 600  # of each prompt in a transcript, which the daemon holds in memory and searches
 
@@ -37,11 +39,11 @@ class _Reader(Ledger):
             yield connection
 
 
-def study(ledger: Ledger, router: Router, scope: Scope) -> tuple[tuning.Review, calibration.Calibration]:
-    return tuning.review(ledger, router, scope), calibration.calibrate(ledger, scope.repository, scope.since)
+def study(ledger: Ledger, router: Router, scope: Scope) -> tuple[proposals.Review, calibration.Calibration]:
+    return proposals.review(ledger, router, scope), calibration.calibrate(ledger, scope.repository, scope.since)
 
 
-def study_apart(home: Home, config: Config, scope: Scope) -> tuple[tuning.Review, calibration.Calibration]:
+def study_apart(home: Home, config: Config, scope: Scope) -> tuple[proposals.Review, calibration.Calibration]:
     ledger = _Reader(home, Catalog.load(config.models))
     return study(ledger, Router(config.routing, ledger.catalog, _assessor()), scope)
 

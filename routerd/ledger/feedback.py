@@ -10,8 +10,8 @@ from sqlalchemy import ColumnElement, Connection, exists, select
 from routerd.errors import UserError
 from routerd.ledger import facts
 from routerd.ledger.costs import short_route
+from routerd.ledger.evidence.outcome import deciding
 from routerd.ledger.ledger import Ledger
-from routerd.ledger.outcome import deciding
 from routerd.ledger.records import Evidence, Outcome, Record, Request, TurnEnded, TurnStarted, Verdict
 from routerd.ledger.tables import endings, summaries, turns
 from routerd.routing.route import Route

@@ -14,8 +14,8 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from routerd.ledger import facts, marks, tables
+from routerd.ledger.reckoning import PAYBACK_TURNS, Turn, summarise
 from routerd.ledger.records import Evidence
-from routerd.ledger.session import PAYBACK_TURNS, Turn, summarise
 from routerd.routing.catalog import Catalog
 from routerd.routing.session import LOOKBACK_REQUESTS
 

@@ -21,8 +21,8 @@ from routerd.config import RunSettings
 from routerd.daemon.client import call
 from routerd.errors import UserError
 from routerd.home import Home
+from routerd.ledger.evidence.signs import EDIT_TOOLS
 from routerd.ledger.records import SMALLEST_OVERHEAD_USD, Evidence, Overhead, Record, Request, TurnEnded, TurnStarted
-from routerd.ledger.signs import EDIT_TOOLS
 from routerd.routing.catalog import Catalog
 from routerd.routing.route import Route
 from routerd.runs.processes import supervise, uninterrupted

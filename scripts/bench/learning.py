@@ -15,12 +15,13 @@ from pathlib import Path
 from statistics import fmean, median
 
 from routerd.home import Home
-from routerd.ledger import calibration, tuning
-from routerd.ledger.learning import Learner
+from routerd.learning import calibration
+from routerd.learning.learner import Learner
 from routerd.ledger.ledger import Ledger
 from routerd.ledger.settings import LedgerSettings
 from routerd.ledger.stats import Scope
 from routerd.routing.experience import Experience
+from routerd.tuning import proposals
 from tests.support import history
 from tests.support.machine import Machine
 from tests.support.users import AREAS, CATALOG, SPECIAL, Life, User, live, router
@@ -77,7 +78,7 @@ def noise(seeds: int, turns: int = 240) -> None:
                 repository = ledger.home.data / str(seed)
                 repository.mkdir()
                 Life(user, seed, str(repository), areas).fill(ledger, turns)
-                proposed += bool(tuning.review(ledger, router(), Scope(repository=str(repository))).proposals)
+                proposed += bool(proposals.review(ledger, router(), Scope(repository=str(repository))).proposals)
                 signals = calibration.calibrate(ledger, str(repository)).signals
                 signalled += any(signal.effect != "unclear" for signal in signals)
         print(f"{name:40} {proposed:3} {signalled:3}", flush=True)

@@ -8,9 +8,9 @@ from contextlib import closing
 from pytest import approx
 
 from routerd.ledger.database import opened
-from tests.ledger.story import Story, write
 from tests.support.api import Reply
 from tests.support.history import fill
+from tests.support.story import Story, write
 from tests.support.terminal import Terminal
 
 HEADLESS = ("--output-format", "json", "--allowedTools", "Bash,Agent")

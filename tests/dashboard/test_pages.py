@@ -16,9 +16,9 @@ from msgspec.structs import replace
 from routerd.cli import output
 from routerd.dashboard import drawing
 from routerd.dashboard.slow import Slow
-from routerd.ledger.tuning_findings import dial_edit
 from routerd.routing.facts import Prompt
 from routerd.routing.usage import Usage
+from routerd.tuning.findings import dial_edit
 from tests.support.browser import Visitor, store
 from tests.support.machine import until
 from tests.support.mod import Client

@@ -15,7 +15,7 @@ from routerd.ledger.records import Overhead, Request
 from routerd.routing.catalog import Catalog, ModelSettings
 from routerd.routing.route import Route
 from routerd.routing.usage import Price, Usage
-from tests.ledger.story import CATALOG, Story, figures, rows, write
+from tests.support.story import CATALOG, Story, figures, rows, write
 
 ROUTES = ("haiku/low", "haiku/high", "sonnet/high", "opus/low", "opus/medium", "opus/high")
 

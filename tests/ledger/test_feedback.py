@@ -3,7 +3,7 @@ import pytest
 from routerd.errors import UserError
 from routerd.ledger.feedback import feedback
 from routerd.routing.route import Route
-from tests.ledger.story import Story, rows
+from tests.support.story import Story, rows
 
 SHOP = "/home/me/shop"
 

@@ -6,16 +6,16 @@ import pytest
 from pytest import approx
 
 from routerd.home import claude_folder
-from routerd.ledger import importing
 from routerd.ledger.history import history, page, prompt_of
+from routerd.ledger.importing import batches
+from routerd.ledger.importing.unread import unread
 from routerd.ledger.records import Request, TurnStarted
 from routerd.ledger.settings import LedgerSettings
 from routerd.ledger.stats import Scope
-from routerd.ledger.unread import unread
 from routerd.routing.recorded import parse
 from routerd.routing.route import Route
 from routerd.routing.usage import Usage
-from tests.ledger.story import CATALOG, Story, figures, rows, write
+from tests.support.story import CATALOG, Story, figures, rows, write
 from tests.support.transcripts import HAIKU, SONNET, Script
 
 
@@ -25,7 +25,7 @@ def bring_in(home, database):
         for script in scripts:
             script.save(claude_folder())
         found = unread(home, claude_folder())
-        return importing.import_sessions(database, *found, LedgerSettings(**settings), CATALOG, lambda *_: None)
+        return batches.import_sessions(database, *found, LedgerSettings(**settings), CATALOG, lambda *_: None)
 
     return bring_in
 
@@ -180,5 +180,5 @@ def test_stored_prompts_are_redacted_and_recent(database, bring_in):
 
 
 def test_workers_give_the_same_result(database, bring_in, monkeypatch):
-    monkeypatch.setattr(importing, "BATCH_BYTES", 1)
+    monkeypatch.setattr(batches, "BATCH_BYTES", 1)
     assert bring_in(*(Script(f"s{number}").ask("go").answer() for number in range(9))).turns == 9

@@ -26,8 +26,8 @@ from routerd.ledger.settings import LedgerSettings
 from routerd.routing.catalog import Catalog, ModelSettings
 from routerd.routing.route import Route
 from routerd.routing.usage import Price, Usage
-from tests.ledger.story import CATALOG, Story, figures, rows
 from tests.support.machine import until
+from tests.support.story import CATALOG, Story, figures, rows
 
 SHOP = "/home/me/shop"
 
@@ -70,7 +70,9 @@ WRITER = """
 import sys
 from pathlib import Path
 from routerd.home import Home
-from routerd.ledger import ledger, records, settings
+from routerd.ledger import ledger
+from routerd.ledger import records
+from routerd.ledger import settings
 from routerd.routing.catalog import Catalog
 opened = ledger.Ledger(Home(Path(sys.argv[1])), settings.LedgerSettings(), Catalog.load({}))
 for number in range(10**6):

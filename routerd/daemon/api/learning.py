@@ -48,7 +48,7 @@ class FolderAsk(Struct):
 @endpoint(routes, "/learning/calibrate")
 async def calibrate(state: State, ask: Ask) -> object:
     def work() -> object:
-        from routerd.ledger.calibration import calibrate
+        from routerd.learning.calibration import calibrate
 
         return calibrate(state.ledger, ask.repository, _scope(ask).since)
 
@@ -69,9 +69,9 @@ async def reset(state: State, ask: Ask) -> dict[str, object]:
 @endpoint(routes, "/tune/review")
 async def review(state: State, ask: Ask) -> object:
     def work() -> object:
-        from routerd.ledger import tuning
+        from routerd.tuning import proposals
 
-        return tuning.review(state.ledger, state.router, _scope(ask))
+        return proposals.review(state.ledger, state.router, _scope(ask))
 
     return await _tuning(state, work)
 
@@ -79,9 +79,9 @@ async def review(state: State, ask: Ask) -> object:
 @endpoint(routes, "/tune/apply")
 async def apply(state: State, ask: Ask) -> dict[str, object]:
     def work() -> object:
-        from routerd.ledger import tuning
+        from routerd.tuning import proposals
 
-        return tuning.apply(state.ledger, state.router, _scope(ask), ask.ids)
+        return proposals.apply(state.ledger, state.router, _scope(ask), ask.ids)
 
     return {"applied": await _tuning(state, work)}
 
@@ -89,9 +89,9 @@ async def apply(state: State, ask: Ask) -> dict[str, object]:
 @endpoint(routes, "/tune/dismiss")
 async def dismiss(state: State, ask: Ask) -> dict[str, object]:
     def work() -> object:
-        from routerd.ledger import tuning
+        from routerd.tuning import proposals
 
-        return tuning.dismiss(state.ledger, state.router, _scope(ask), ask.ids)
+        return proposals.dismiss(state.ledger, state.router, _scope(ask), ask.ids)
 
     return {"dismissed": await _tuning(state, work)}
 
@@ -99,9 +99,9 @@ async def dismiss(state: State, ask: Ask) -> dict[str, object]:
 @endpoint(routes, "/tune/undo")
 async def undo(state: State, ask: UndoAsk) -> dict[str, object]:
     def work() -> str:
-        from routerd.ledger import tuning
+        from routerd.tuning import proposals
 
-        return tuning.undo(state.ledger, ask.id)
+        return proposals.undo(state.ledger, ask.id)
 
     return {"message": await _tuning(state, work)}
 
@@ -109,8 +109,8 @@ async def undo(state: State, ask: UndoAsk) -> dict[str, object]:
 @endpoint(routes, "/tune/dial")
 async def dial(state: State, ask: DialAsk) -> dict[str, object]:
     def work() -> object:
-        from routerd.ledger.tuning import make
-        from routerd.ledger.tuning_findings import dial_edit
+        from routerd.tuning.findings import dial_edit
+        from routerd.tuning.proposals import make
 
         return make(state.ledger, dial_edit(ask.dial), f"Set the dial to {ask.dial}")
 
@@ -121,7 +121,7 @@ async def dial(state: State, ask: DialAsk) -> dict[str, object]:
 @endpoint(routes, "/team/export")
 async def team_export(state: State, ask: FolderAsk) -> object:
     def work() -> object:
-        from routerd.ledger import team
+        from routerd.learning import team
 
         return team.export(state.ledger, repository_of(ask.folder), _root(ask.folder))
 
@@ -131,7 +131,7 @@ async def team_export(state: State, ask: FolderAsk) -> object:
 @endpoint(routes, "/team/import")
 async def team_import(state: State, ask: FolderAsk) -> object:
     def work() -> object:
-        from routerd.ledger import team
+        from routerd.learning import team
 
         return team.import_(state.ledger, repository_of(ask.folder), _root(ask.folder))
 

@@ -12,7 +12,7 @@ from routerd.dashboard import prompts
 from routerd.dashboard.visit import Context, MissingError, Visit
 from routerd.errors import UserError
 from routerd.ledger import facts, tables
-from routerd.ledger.outcome import deciding
+from routerd.ledger.evidence.outcome import deciding
 from routerd.ledger.tables import endings, summaries
 from routerd.routing.assessment import Assessment
 

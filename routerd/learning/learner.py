@@ -7,10 +7,11 @@ import time
 from typing import TYPE_CHECKING
 
 from routerd.errors import UserError
-from routerd.ledger import learning_shifts, learning_sizes, marks
-from routerd.ledger.learning_shifts import Lesson
+from routerd.learning import shifts, sizes
+from routerd.learning.observations import DAY, Forecast, Observation, observe
+from routerd.learning.shifts import Lesson
+from routerd.ledger import marks
 from routerd.ledger.ledger import Ledger
-from routerd.ledger.observations import DAY, Forecast, Observation, observe
 from routerd.routing.experience import Experience
 
 if TYPE_CHECKING:
@@ -118,9 +119,9 @@ class Learner:
             since = learns_from(connection, repository, now)
             own = observe(connection, catalog, repository, since, MAX_TURNS, known=forecasts)
             team = connection.exec_driver_sql(_TEAM, (repository, now - WINDOW_DAYS * DAY, MAX_TEAM_TURNS)).all()
-            sizes = learning_sizes.measure(connection, catalog, repository, since)
-        learned = learning_shifts.learn([*map(lesson_of, own), *map(Lesson._make, team)], now)
-        return Experience(learned.repository, learned.areas, learned.kinds, sizes)
+            measured = sizes.measure(connection, catalog, repository, since)
+        learned = shifts.learn([*map(lesson_of, own), *map(Lesson._make, team)], now)
+        return Experience(learned.repository, learned.areas, learned.kinds, measured)
 
 
 def lesson_of(turn: Observation) -> Lesson:

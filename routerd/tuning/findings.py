@@ -8,18 +8,18 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from routerd.code.critical import spaced
-from routerd.ledger import chance
-from routerd.ledger.learning import lesson_of
-from routerd.ledger.learning_shifts import telling
-from routerd.ledger.observations import Observation
-from routerd.ledger.tuning_edits import Edit
-from routerd.ledger.tuning_replay import Replays
+from routerd.learning import chance
+from routerd.learning.learner import lesson_of
+from routerd.learning.observations import Observation
+from routerd.learning.shifts import telling
 from routerd.routing.account import Account
 from routerd.routing.assessment import DEMANDS
 from routerd.routing.ladder import HARD, Ladder
 from routerd.routing.policy import DIALS
 from routerd.routing.route import Route
 from routerd.routing.session import CLIENT_DEFAULT, Session
+from routerd.tuning.edits import Edit
+from routerd.tuning.replays import Replays
 
 FALSE_ALARMS = 0.01  # the chance that noise yields any finding, shared among all that are tried
 MIN_FAILURES = 5  # outside the worst session, since one bad afternoon is one piece of evidence

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from routerd.ledger.observations import DAY
+from routerd.learning.observations import DAY
 from routerd.ledger.records import Outcome
 from routerd.routing.experience import Experience, Shift
 

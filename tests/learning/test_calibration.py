@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from routerd.ledger import calibration, chance
-from routerd.ledger.observations import Forecast, Observation
+from routerd.learning import calibration, chance
+from routerd.learning.observations import Forecast, Observation
 from tests.support.users import ran
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from routerd.ledger.shell import Step
+from routerd.ledger.evidence.shell import Step
 
 Check = Literal["tests", "build"]
 

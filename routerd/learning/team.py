@@ -17,11 +17,11 @@ from msgspec.structs import replace
 
 from routerd import files
 from routerd.errors import UserError
-from routerd.ledger.learning import MAX_TEAM_TURNS, MAX_TURNS, WINDOW_DAYS, learns_from, lesson_of
-from routerd.ledger.learning_shifts import Lesson, telling
+from routerd.learning.learner import MAX_TEAM_TURNS, MAX_TURNS, WINDOW_DAYS, learns_from, lesson_of
+from routerd.learning.observations import DAY, observe
+from routerd.learning.shifts import Lesson, telling
+from routerd.ledger.evidence.outcome import WEIGHT
 from routerd.ledger.ledger import Ledger
-from routerd.ledger.observations import DAY, observe
-from routerd.ledger.outcome import WEIGHT
 from routerd.ledger.records import Outcome
 from routerd.routing.assessment import KINDS
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from routerd.ledger.costs import DEFAULT_EFFORT, Conversation, Leg, Seen, legs_of, model_named, short_route
-from routerd.ledger.outcome import deciding
+from routerd.ledger.evidence.outcome import deciding
 from routerd.ledger.records import Evidence
 from routerd.routing.catalog import Catalog
 from routerd.routing.route import Route

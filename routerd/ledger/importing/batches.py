@@ -22,10 +22,10 @@ from sqlalchemy import Connection, func, select
 from routerd.claude.transcripts import main_file
 from routerd.ledger import facts, summaries, tables
 from routerd.ledger.database import Database
-from routerd.ledger.imported import read_session
+from routerd.ledger.importing.reading import read_session
+from routerd.ledger.importing.unread import File, Report
 from routerd.ledger.records import Record, Request, TurnStarted
 from routerd.ledger.settings import LedgerSettings
-from routerd.ledger.unread import File, Report
 from routerd.routing.assessor import Assessor
 from routerd.routing.catalog import Catalog
 from routerd.routing.policy import Policy

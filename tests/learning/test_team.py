@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from routerd.errors import UserError
-from routerd.ledger import team
-from routerd.ledger.learning import Learner
+from routerd.learning import team
+from routerd.learning.learner import Learner
 from routerd.ledger.records import Evidence
 from tests.support.users import SPECIAL, ran, turn_records
 

@@ -12,16 +12,16 @@ from msgspec import Struct, json
 
 from routerd import files
 from routerd.errors import UserError
+from routerd.learning.observations import observe
 from routerd.ledger import marks
 from routerd.ledger.history import history
 from routerd.ledger.ledger import Ledger
-from routerd.ledger.observations import observe
 from routerd.ledger.stats import Scope
-from routerd.ledger.tuning_edits import BYTE_ORDER_MARK, Edit
-from routerd.ledger.tuning_findings import MIN_FAILURES, Finding, dial_edit, findings
-from routerd.ledger.tuning_replay import Outlook, Replays
 from routerd.routing.policy import DIALS
 from routerd.routing.router import Router
+from routerd.tuning.edits import BYTE_ORDER_MARK, Edit
+from routerd.tuning.findings import MIN_FAILURES, Finding, dial_edit, findings
+from routerd.tuning.replays import Outlook, Replays
 
 MAX_TURNS = 1500  # the latest; every proposal replays them all
 MAX_PROMPT = 2000  # characters that are searched for terms

@@ -10,9 +10,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from routerd.ledger import chance
+from routerd.learning import chance
+from routerd.learning.observations import Observation, observe
 from routerd.ledger.ledger import Ledger
-from routerd.ledger.observations import Observation, observe
 
 MAX_TURNS = 3000
 ENOUGH_TURNS, ENOUGH_EACH = 30, 5  # turns with an outcome, and of each outcome

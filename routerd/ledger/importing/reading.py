@@ -12,10 +12,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from routerd.claude.transcripts import Bill, Exchange, Response, Transcript
+from routerd.ledger.evidence.signs import EDIT_TOOLS, Signs
 from routerd.ledger.records import SMALLEST_OVERHEAD_USD, Overhead, Record, Request, TurnEnded, TurnStarted
 from routerd.ledger.redaction import redact
 from routerd.ledger.repository import repository_of
-from routerd.ledger.signs import EDIT_TOOLS, Signs
 from routerd.routing.assessment import Assessment, PastTurn
 from routerd.routing.catalog import Catalog, plain_name
 from routerd.routing.facts import Prompt

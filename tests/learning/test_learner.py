@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from routerd.ledger.learning import Learner
-from routerd.ledger.learning_shifts import LIMITS, Lesson, learn
-from routerd.ledger.observations import DAY
+from routerd.learning.learner import Learner
+from routerd.learning.observations import DAY
+from routerd.learning.shifts import LIMITS, Lesson, learn
 from routerd.ledger.records import Evidence, TurnEnded
 from routerd.ledger.settings import LedgerSettings
 from routerd.routing.experience import Experience

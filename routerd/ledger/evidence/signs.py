@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct, field
 
-from routerd.ledger import checks, shell
+from routerd.ledger.evidence import checks, shell
 from routerd.ledger.records import Evidence, EvidenceKind, Verdict
 from routerd.routing.assessment import Assessment
 

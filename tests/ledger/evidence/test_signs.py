@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from routerd.ledger.signs import Signs, is_real_failure
+from routerd.ledger.evidence.signs import Signs, is_real_failure
 from routerd.routing.assessment import Assessment
 
 DENIED = "The user doesn't want to proceed with this tool use. The tool use was rejected."
@@ -274,5 +274,5 @@ def test_any_command_is_taken(command, failed, output):
 
 
 def test_the_daemon_can_import_these_without_sqlalchemy():
-    code = "import sys, routerd.ledger.signs, routerd.ledger.learning; sys.exit('sqlalchemy' in sys.modules)"
+    code = "import sys, routerd.ledger.evidence.signs, routerd.learning.learner; sys.exit('sqlalchemy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from routerd.code.critical import Terms, spaced
 from routerd.code.settings import Weights
 from routerd.ledger.history import Past
-from routerd.ledger.tuning_edits import Edit
 from routerd.routing.decision import Decision
 from routerd.routing.facts import CodeFacts
 from routerd.routing.policy import Policy, Rule
 from routerd.routing.replay import replay
 from routerd.routing.router import Router
 from routerd.routing.score import score
+from routerd.tuning.edits import Edit
 
 
 class Outlook(Struct, frozen=True):

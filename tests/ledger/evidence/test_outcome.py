@@ -1,6 +1,6 @@
 import pytest
 
-from routerd.ledger.outcome import deciding
+from routerd.ledger.evidence.outcome import deciding
 from routerd.ledger.records import Evidence
 
 

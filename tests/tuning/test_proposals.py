@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from routerd import config
 from routerd.errors import UserError
-from routerd.ledger import tuning
 from routerd.ledger.stats import Scope
-from routerd.ledger.tuning_edits import Edit
 from routerd.routing.facts import Prompt
 from routerd.routing.policy import Policy
 from routerd.routing.route import Route
 from routerd.routing.router import Router
+from routerd.tuning import proposals
+from routerd.tuning.edits import Edit
 from tests.support.users import CATALOG, Life, User, ran, router, turn_records
 
 ALL = Scope()
@@ -55,8 +55,8 @@ def add(ledger, repository, count, bad, demands=EASY, *, area="", kind="bugfix",
     return ids
 
 
-def proposals(ledger):
-    return tuning.review(ledger, configured(ledger), ALL).proposals
+def offered(ledger):
+    return proposals.review(ledger, configured(ledger), ALL).proposals
 
 
 @pytest.fixture
@@ -70,19 +70,19 @@ def test_nothing_is_proposed_from_noise(ledger, tmp_path, user):
     for seed in range(2):
         (repository := tmp_path / str(seed)).mkdir()
         Life(user, seed, str(repository)).fill(ledger, 120)
-        review = tuning.review(ledger, router(), Scope(repository=str(repository)))
+        review = proposals.review(ledger, router(), Scope(repository=str(repository)))
         assert (review.turns, review.proposals) == (120, [])
         assert review.summary.startswith("Nothing to propose")
 
 
 def test_an_empty_ledger_says_what_to_do(ledger):
-    assert "routerctl import" in tuning.review(ledger, router(), ALL).summary
+    assert "routerctl import" in proposals.review(ledger, router(), ALL).summary
 
 
 def test_each_dial_trades_shortfalls_for_cost(ledger, repository):
     for step in range(20):
         add(ledger, repository, 1, 0, (0, 1 - step / 40, step / 50, step / 200))
-    review = tuning.review(ledger, router(), ALL)
+    review = proposals.review(ledger, router(), ALL)
     economy, balanced, quality = review.dials.values()
     assert economy.too_weak > balanced.too_weak > quality.too_weak
     assert economy.cost_same_tokens < quality.cost_same_tokens
@@ -91,7 +91,7 @@ def test_each_dial_trades_shortfalls_for_cost(ledger, repository):
 
 @pytest.mark.usefixtures("hard_kind")
 def test_a_kind_that_fails_gets_a_rule_once(ledger):
-    review = tuning.review(ledger, router(), ALL)
+    review = proposals.review(ledger, router(), ALL)
     [proposal] = review.proposals
     assert proposal.edit.value["kind"] == "perf"
     assert proposal.evidence[0].startswith("14 of 20 turns")
@@ -100,19 +100,19 @@ def test_a_kind_that_fails_gets_a_rule_once(ledger):
     assert proposal.outlook.cost > review.present.cost
     assert not ledger.home.config.exists()
 
-    [applied] = tuning.apply(ledger, router(), ALL)
+    [applied] = proposals.apply(ledger, router(), ALL)
     assert applied.id == proposal.id
     assert config.load(ledger.home).routing.matrix[0].kind == "perf"
-    assert proposals(ledger) == []
-    tuning.undo(ledger)
+    assert offered(ledger) == []
+    proposals.undo(ledger)
     assert not ledger.home.config.exists()
-    assert [each.id for each in proposals(ledger)] == [proposal.id]
+    assert [each.id for each in offered(ledger)] == [proposal.id]
 
 
 @pytest.mark.usefixtures("hard_kind")
 def test_a_rule_that_raises_routes_leaves_harder_work_of_its_kind_alone(ledger, repository):
     add(ledger, repository, 4, 0, (0, 0, 0.55, 0.45), kind="perf")
-    review = tuning.review(ledger, router(), ALL)
+    review = proposals.review(ledger, router(), ALL)
     [proposal] = review.proposals
     assert proposal.outlook.changed == 20
     assert proposal.outlook.too_weak < review.present.too_weak
@@ -121,17 +121,17 @@ def test_a_rule_that_raises_routes_leaves_harder_work_of_its_kind_alone(ledger, 
 def test_one_bad_session_is_not_a_pattern(ledger, repository):
     add(ledger, repository, 60, 3)
     add(ledger, repository, 20, 14, kind="perf", session="afternoon")
-    assert proposals(ledger) == []
+    assert offered(ledger) == []
 
 
 def test_an_area_goes_into_its_own_repositorys_file(ledger, repository):
     for kind in ("bugfix", "feature"):
         add(ledger, repository, 50, 1, kind=kind)
         add(ledger, repository, 14, 13, (0, 0.88, 0.11, 0.01), area="app/sync", kind=kind)
-    [applied] = tuning.apply(ledger, router(), ALL)
+    [applied] = proposals.apply(ledger, router(), ALL)
     assert (repository / ".routerd.toml").read_text() == 'critical_paths = ["/app/sync/"]\n'
-    assert proposals(ledger) == []
-    tuning.undo(ledger, applied.id)
+    assert offered(ledger) == []
+    proposals.undo(ledger, applied.id)
     assert list(repository.iterdir()) == []
 
 
@@ -139,46 +139,46 @@ def test_nothing_is_proposed_where_the_top_route_fails_as_often(ledger, reposito
     add(ledger, repository, 200, 4)
     add(ledger, repository, 20, 14, kind="perf")
     add(ledger, repository, 10, 6, HARD, kind="perf")
-    assert proposals(ledger) == []
+    assert offered(ledger) == []
 
 
 def test_a_rare_word_of_stored_prompts_becomes_a_hard_term_and_a_common_one_does_not(ledger, repository):
     add(ledger, repository, 80, 4, prompt="mend the error")
     add(ledger, repository, 14, 13, (0, 0.88, 0.11, 0.01), prompt="mend the Raft error")
-    assert [proposal.edit for proposal in proposals(ledger)] == [TERM]
+    assert [proposal.edit for proposal in offered(ledger)] == [TERM]
 
 
 def test_failures_under_the_ceiling_propose_lifting_it(ledger, repository):
     add(ledger, repository, 60, 2, default=Route("sonnet", "medium"))
     add(ledger, repository, 20, 15, HARD, default=Route("sonnet", "medium"))
-    assert [proposal.edit for proposal in proposals(ledger)] == [Edit("routing", "ceiling", "opus")]
+    assert [proposal.edit for proposal in offered(ledger)] == [Edit("routing", "ceiling", "opus")]
 
 
 @pytest.mark.parametrize(("passes", "proposed"), [(16, True), (9, False)])
 def test_only_shadow_runs_propose_a_cheaper_route(ledger, repository, passes, proposed):
     parents = add(ledger, repository, 16, 0, (0, 0.1, 0.8, 0.1), kind="tests")
-    assert proposals(ledger) == []
+    assert offered(ledger) == []
     for number, parent in enumerate(parents):
         verdict, options = "good" if number < passes else "bad", {"source": "shadow", "parent": parent, "kind": "tests"}
         for record in turn_records(f"s{number}", time.time(), str(repository), ran("haiku/high"), verdict, **options):
             ledger.append(record)
     assert ledger.flush()
     rule = {"kind": "tests", "difficulty": ["substantial"], "route": "haiku/high"}
-    assert (rule in [proposal.edit.value for proposal in proposals(ledger)]) == proposed
+    assert (rule in [proposal.edit.value for proposal in offered(ledger)]) == proposed
 
 
 @pytest.mark.usefixtures("hard_kind")
 def test_a_dismissed_proposal_stays_so_until_undone(ledger):
-    [proposal] = proposals(ledger)
-    tuning.dismiss(ledger, router(), ALL, [proposal.id])
-    assert [each.dismissed for each in proposals(ledger)] == [True]
-    assert tuning.apply(ledger, router(), ALL) == []
-    tuning.undo(ledger, proposal.id)
-    assert proposals(ledger) == [proposal]
+    [proposal] = offered(ledger)
+    proposals.dismiss(ledger, router(), ALL, [proposal.id])
+    assert [each.dismissed for each in offered(ledger)] == [True]
+    assert proposals.apply(ledger, router(), ALL) == []
+    proposals.undo(ledger, proposal.id)
+    assert offered(ledger) == [proposal]
     with pytest.raises(UserError, match="feedface is not among"):
-        tuning.apply(ledger, router(), ALL, [proposal.id, "feedface"])
+        proposals.apply(ledger, router(), ALL, [proposal.id, "feedface"])
     with pytest.raises(UserError, match="nothing was applied"):
-        tuning.undo(ledger)
+        proposals.undo(ledger)
 
 
 SAVED = [
@@ -212,17 +212,17 @@ def test_undo_restores_the_exact_file_or_keeps_later_changes(ledger, tmp_path):
     file, original = ledger.home.config, SAVED[2].encode()
     (tmp_path / "dotfile").write_bytes(original)
     file.symlink_to(tmp_path / "dotfile")
-    assert Path(tuning.make(ledger, FLOOR, "Floor").backup).read_bytes() == original
-    tuning.undo(ledger)
+    assert Path(proposals.make(ledger, FLOOR, "Floor").backup).read_bytes() == original
+    proposals.undo(ledger)
     assert (file.is_symlink(), file.read_bytes()) == (True, original)
 
-    tuning.make(ledger, FLOOR, "Floor")
-    tuning.make(ledger, TERM, "Term")
-    tuning.undo(ledger, FLOOR.id)
+    proposals.make(ledger, FLOOR, "Floor")
+    proposals.make(ledger, TERM, "Term")
+    proposals.undo(ledger, FLOOR.id)
     assert config.load(ledger.home).routing == Policy(floor="haiku")
     assert config.load(ledger.home).code.hard_terms == ("paxos", "raft")
     file.write_text("# rewritten\n")
-    assert tuning.undo(ledger).startswith("Nothing to undo")
+    assert proposals.undo(ledger).startswith("Nothing to undo")
     assert file.read_text() == "# rewritten\n"
 
 
@@ -230,9 +230,9 @@ def test_undo_restores_the_exact_file_or_keeps_later_changes(ledger, tmp_path):
 def test_no_invalid_configuration_is_written(ledger, text):
     ledger.home.config.write_text(text)
     with pytest.raises(UserError, match=r"config\.toml"):
-        tuning.make(ledger, FLOOR, "Floor")
+        proposals.make(ledger, FLOOR, "Floor")
     assert ledger.home.config.read_text() == text
-    assert tuning.review(ledger, router(), ALL).applied == []
+    assert proposals.review(ledger, router(), ALL).applied == []
 
 
 def test_a_repositorys_file_is_edited_above_its_tables_and_never_through_a_link(ledger, repository, tmp_path):
@@ -241,10 +241,10 @@ def test_a_repositorys_file_is_edited_above_its_tables_and_never_through_a_link(
         repository / ".routerd.toml",
     )
     file.write_text("[weights]\nchurn = 0.1\n")
-    tuning.make(ledger, edit, "Area")
+    proposals.make(ledger, edit, "Area")
     assert tomllib.loads(file.read_text()) == {"critical_paths": ['/a "b"/'], "weights": {"churn": 0.1}}
     file.unlink()
     file.symlink_to(tmp_path / "elsewhere")
     with pytest.raises(UserError, match="symbolic link"):
-        tuning.make(ledger, edit, "Area")
+        proposals.make(ledger, edit, "Area")
     assert not (tmp_path / "elsewhere").exists()

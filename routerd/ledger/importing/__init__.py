@@ -1,0 +1,1 @@
+"""Past sessions, from Claude Code's transcripts into the ledger."""
