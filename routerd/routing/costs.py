@@ -33,13 +33,13 @@ SIZES = (
     Size(17.0, 1_000_000, 45_000, 19_000),
 )
 REDO_CHANCE = (0, 1 / 3, 1, 1)  # by how many levels the route fell short
-WORK_TRUST = 0.62  # work factors come from benchmarks of older models, so a choice should also pay at equal tokens
+WORK_TRUST = 0.61  # work factors come from benchmarks of older models, so a choice should also pay at equal tokens
 
 # What falling short costs the user, beyond the second attempt. Their time is worth the same in a small turn as in a
 # large one, so these are flat sums, which the dial scales.
 SHORT_USD = 1.1
 FAR_SHORT_USD = 1.5  # more, for two levels or three
-HARD_MISS_USD = 0.9  # more, for hard work
+HARD_MISS_USD = 0.7  # more, for hard work
 STRAY_HARD = 0.01  # plain requests keep up to this chance of being hard, which would buy them all the top effort
 
 # By the highest demand that a model serves: the chance that the session goes on to need the strongest one.

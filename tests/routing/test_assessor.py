@@ -45,6 +45,7 @@ def test_tells_easy_from_hard(easy, hard):
         ("wtf you deleted my code", "bad"),
         ("nope, same thing", "bad"),
         ("tests still fail", "bad"),
+        ("this is not what I asked for", "bad"),
         ("TypeError: Cannot read properties of undefined (reading 'id')\n    at render (list.js:12:9)", "bad"),
         ("add a retry when it fails again", "none"),
         ("now add a test for it", "none"),
