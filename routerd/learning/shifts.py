@@ -26,7 +26,7 @@ SPREAD_DOWN = 0.5  # a mistaken shift down costs more than one up, so it is held
 # A shift counts half when it rests on this many outcomes, this many on its side, or this many standard errors.
 HALF_OUTCOMES, HALF_AGREEING, HALF_ERRORS = 6.0, 1.5, 0.5
 HALF_CONTRAST = 1.4  # a shift up also needs failures that stand out from the rest by this many
-HALF_LEAD = 2.0  # and a fit that foretells the verdicts better than a coin does, by this much log-likelihood
+HALF_LEAD = 2.5  # and a fit that foretells the verdicts better than a coin does, by this much log-likelihood
 GOOD_PER_BAD = 3.0  # each failure cancels this many of the successes behind a shift down
 LIMITS = (-1.0, 3.7)
 SMALLEST_SHIFT = 0.05

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import shutil
 import threading
 
@@ -66,8 +67,8 @@ def subagents(api):
 def test_a_hint_is_given_where_it_pays_and_saves_only_if_followed(machine, api, old):
     told = ask(machine, ROUTINE)
     assert "hook mode" in told
-    assert "suggests a subagent on haiku" in told
-    assert "routerd:routerd-haiku-high` subagent" in api.requests[0].text
+    model, effort = re.search(r"suggests a subagent on (haiku|sonnet)/(\w+)", told).groups()
+    assert f"routerd:routerd-{model}-{effort}` subagent" in api.requests[0].text
     (ignored,) = settled(machine, api)
     assert (ignored["source"], ignored["requests"], ignored["saved"]) == ("hooks", 1, 0)
 

@@ -12,7 +12,7 @@ def test_every_label_is_one_that_the_assessor_can_give():
 
 
 def test_each_group_is_held_out_once():
-    held_out = [group for fold in folds(EXAMPLES) for group in fold]
+    held_out = [group for fold in folds(EXAMPLES, 10) for group in fold]
     assert sorted(held_out) == sorted({example.group for example in EXAMPLES})
 
 
