@@ -9,7 +9,7 @@ import routerd
 PACKAGE = Path(routerd.__file__).parent
 # No part imports one on a later row.
 LAYERS = [
-    {"__init__", "errors", "plural"},
+    {"__init__", "errors", "figures"},
     {"routing", "home", "files"},
     {"code", "claude"},
     {"ledger"},

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from routerd.cli.output import dollars, say
+from routerd.cli.output import say
 from routerd.code.root import PROJECT_FILE
 from routerd.errors import UserError
+from routerd.figures import dollars
 from routerd.home import Home
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import click
 
 from routerd.claude import settings
 from routerd.cli import options
-from routerd.cli.output import fields, say, show_json, table
+from routerd.cli.output import fields, listed, route_name, say, show_json, table
 from routerd.daemon.client import call
 from routerd.errors import UserError
 from routerd.home import Home
@@ -60,13 +60,9 @@ def preview(prompt: str, path: Path, *, after: str | None = None, llm: bool = Fa
     return report
 
 
-def _route(route: dict[str, str | None]) -> str:
-    return "/".join(filter(None, route.values()))
-
-
 def _show(report: dict[str, Any]) -> None:
     first, *reasons = report["reasons"]
-    say(f"{_route(report['route'])} · {first}", bold=True)
+    say(f"{route_name(report['route'])} · {first}", bold=True)
     for reason in reasons:
         say(f"  {reason}")
     say()
@@ -76,7 +72,7 @@ def _show(report: dict[str, Any]) -> None:
         ("Risk", f"{report['risk']:.2f}"),
     ]
     files = [f"{file['path']} ({file['why']})" for file in report["files"][:FILES_SHOWN]]
-    fields(rows + [("" if number else "Files", file) for number, file in enumerate(files)])
+    fields(rows + listed("Files", files))
     if report["alternatives"]:
         say()
         headings = ("Route", ">This turn", ">Coming back", ">Too weak", ">Penalty", ">Expected", "")
@@ -86,4 +82,4 @@ def _show(report: dict[str, Any]) -> None:
 def _alternative(each: dict[str, Any], report: dict[str, Any]) -> list[str]:
     turn, comeback, penalty, expected = (f"${each[key]:.3f}" for key in ("turn", "comeback", "penalty", "expected"))
     remark = "← chosen" if each["route"] == report["route"] else each["excluded"]
-    return [_route(each["route"]), turn, comeback, f"{each['too_weak']:.0%}", penalty, expected, remark]
+    return [route_name(each["route"]), turn, comeback, f"{each['too_weak']:.0%}", penalty, expected, remark]

@@ -7,9 +7,9 @@ from routerd import files
 from routerd.cli import options
 from routerd.cli.output import say
 from routerd.daemon.client import call
+from routerd.figures import counted
 from routerd.home import Home
 from routerd.ledger.repository import repository_of
-from routerd.plural import counted
 
 
 @click.command()

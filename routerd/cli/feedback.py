@@ -1,10 +1,9 @@
-import time
 from pathlib import Path
 
 import click
 
 from routerd.cli import options
-from routerd.cli.output import fields, show_json
+from routerd.cli.output import fields, moment, route_name, show_json
 from routerd.daemon.client import call
 from routerd.home import Home
 from routerd.ledger.repository import repository_of
@@ -36,8 +35,8 @@ def command(verdict: str | None, prefix: str | None, path: Path, as_json: bool) 
         return
     fields(
         [
-            ("turn", f"{turn['id']}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(turn['at']))}"),
-            ("route", "/".join(filter(None, turn["route"].values()))),
+            ("turn", f"{turn['id']}  {moment(turn['at'])}"),
+            ("route", route_name(turn["route"])),
             ("outcome", turn["outcome"]),
             *(("evidence", f"{sign['verdict']}: {sign['detail'] or sign['kind']}") for sign in turn["evidence"]),
         ]

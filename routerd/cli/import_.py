@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import click
 
 from routerd.cli import options
-from routerd.cli.output import dollars, progress, say, show_json
+from routerd.cli.output import progress, say, show_json
 from routerd.daemon.client import call
+from routerd.figures import counted, dollars
 from routerd.home import Home, claude_folder
-from routerd.plural import counted
 
 if TYPE_CHECKING:
     from routerd.ledger.importing.unread import Report

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+import time
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -55,9 +56,18 @@ def fields(rows: Sequence[tuple[str, object]]) -> None:
         say(f"{_capitalised(name):<{width}}  {value}")
 
 
-def dollars(amount: float) -> str:
-    digits = 4 if 0 < abs(amount) < 0.1 else 2
-    return f"{'-' if amount < 0 else ''}${abs(amount):,.{digits}f}"
+def listed(name: str, values: Sequence[str]) -> list[tuple[str, str]]:
+    """Rows for `fields`, of which only the first has the name."""
+    return [("" if number else name, value) for number, value in enumerate(values)]
+
+
+def route_name(route: dict[str, str | None]) -> str:
+    """A route as the daemon sends it, written `opus/low`."""
+    return "/".join(filter(None, route.values()))
+
+
+def moment(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
 
 
 @contextmanager

@@ -29,7 +29,7 @@ def command(path: Path, as_json: bool) -> None:
             ("Repository", profile["root"]),
             ("Size", f"{profile['size']}: {counts}"),
             ("Frameworks", ", ".join(profile["frameworks"]) or "none recognised"),
-            *(("" if number else "Critical", each) for number, each in enumerate(profile["critical"] or ["nothing"])),
+            *output.listed("Critical", list(profile["critical"]) or ["nothing"]),
         ]
     )
     output.say()

@@ -3,8 +3,8 @@ import click
 from routerd.cli import options
 from routerd.cli.output import say, show_json
 from routerd.daemon.client import call
+from routerd.figures import counted
 from routerd.home import Home
-from routerd.plural import counted
 
 # What would be done, what was done, and to what.
 WORDS = {

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 import click
 
 from routerd.cli import options
-from routerd.cli.output import dollars, progress, say, show_json, table
+from routerd.cli.output import progress, say, show_json, table
 from routerd.errors import UserError
+from routerd.figures import dollars
 from routerd.home import Home
 from routerd.ledger.repository import repository_of
 

@@ -9,7 +9,7 @@ import click
 from routerd import __version__
 from routerd.cli import logs, options, service
 from routerd.cli.group import SETTINGS, Group
-from routerd.cli.output import fields, say, show_json
+from routerd.cli.output import fields, listed, say, show_json
 from routerd.daemon import lifecycle, lock, wire
 from routerd.home import Home
 
@@ -104,7 +104,7 @@ def _show(report: dict[str, Any]) -> None:
             ("Socket", report["socket"]),
             ("Dashboard", report["dashboard"] or "not available: see `routerd logs`"),
             ("Sessions", report["sessions"]),
-            *(("" if number else "Repositories", each) for number, each in enumerate(repositories or ["none"])),
+            *listed("Repositories", repositories or ["none"]),
         ]
     )
     for area, problem in report["problems"].items():

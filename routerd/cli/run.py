@@ -8,9 +8,9 @@ import click
 from routerd.cli import attempts, options
 from routerd.cli.attempts import COULD_NOT_RUN, DONE, FAILED, INTERRUPTED
 from routerd.cli.explain import read_prompt
-from routerd.cli.output import dollars, fields, say, show_json
+from routerd.cli.output import fields, say, show_json
 from routerd.code.root import project_root
-from routerd.plural import counted
+from routerd.figures import counted, dollars
 
 if TYPE_CHECKING:
     from routerd.runs.climb import Climb

@@ -6,9 +6,10 @@ import click
 
 from routerd.cli import attempts, options
 from routerd.cli.attempts import COULD_NOT_RUN, DONE, INTERRUPTED, brief
-from routerd.cli.output import dollars, say, show_json, table
+from routerd.cli.output import say, show_json, table
 from routerd.code.root import PROJECT_FILE, find_root
 from routerd.errors import UserError
+from routerd.figures import dollars
 
 if TYPE_CHECKING:
     from routerd.runs.shadow import Shadow

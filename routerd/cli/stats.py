@@ -1,15 +1,14 @@
-import time
 from pathlib import Path
 from typing import Any
 
 import click
 
 from routerd.cli import options
-from routerd.cli.output import dollars, fields, say, show_json, table
+from routerd.cli.output import fields, moment, say, show_json, table
 from routerd.daemon.client import call
+from routerd.figures import counted, dollars
 from routerd.home import Home
 from routerd.ledger.repository import repository_of
-from routerd.plural import counted
 
 MAX_ROWS = 8
 SPENDING = {
@@ -126,7 +125,7 @@ def _show_misroutes(stats: dict[str, Any], scope: str) -> None:
         ["turn", "when", "cause", "route", "kind", "area", "evidence", ">cost", ">saved"],
         [
             [
-                *(turn["id"][:8], time.strftime("%Y-%m-%d %H:%M", time.localtime(turn["at"]))),
+                *(turn["id"][:8], moment(turn["at"])),
                 *(turn[name] for name in ("cause", "route", "kind", "area", "evidence")),
                 *(dollars(turn["cost_usd"]), dollars(turn["saved_usd"])),
             ]

@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from routerd.cli import options
-from routerd.cli.output import dollars, say, show_diff, show_json, table
+from routerd.cli.output import say, show_diff, show_json, table
 from routerd.daemon.client import call
+from routerd.figures import dollars
 from routerd.home import Home
 from routerd.ledger.repository import repository_of
 

@@ -16,6 +16,7 @@ from routerd.code.outline import File
 from routerd.code.pace import Pace
 from routerd.code.settings import CodeSettings
 from routerd.code.summary import RiskyFile
+from routerd.figures import counted
 
 # Dependents give their full weight at a third of the repository's sources, or in a small repository at this many.
 FULL_REACH_SHARE, LEAST_FULL_REACH = 1 / 3, 40
@@ -106,7 +107,7 @@ class Risks:
         full = max(graph.sources * FULL_REACH_SHARE, LEAST_FULL_REACH)
         # The square root: a logarithm saturates on ordinary files, and the plain share hardly leaves zero.
         share = math.sqrt(min(1, (len(users) + min(SECOND_HAND * further, len(users) + 5)) / full))
-        return share, f"{len(users)} dependent{'s' * (len(users) != 1)}"
+        return share, counted(len(users), "dependent")
 
     def _note(self, path: str, file: File | None, symbol: str) -> Note | None:
         if file and file.is_test:

@@ -13,11 +13,10 @@ from pathlib import PurePath
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from routerd import __version__
+from routerd import __version__, figures
 from routerd.claude.hooks import NOTIFICATION
 from routerd.home import bundled
 from routerd.learning import chance
-from routerd.plural import counted
 from routerd.routing.assessment import DEMANDS
 from routerd.routing.catalog import plain_name
 from routerd.routing.route import EFFORTS, Route
@@ -41,8 +40,8 @@ def asset(name: str) -> str:
 def dollars(amount: float, digits: int | None = None) -> str:
     """A column names its digits, so that the points line up. A figure by itself is written as `stats` does."""
     size = abs(amount) if abs(amount) > DUST else 0
-    digits = digits or (4 if 0 < size < 0.1 else 2)
-    text = f"${size:,.{digits}f}" if round(size, digits) or not size else f"<${10**-digits}"
+    finest = digits or figures.SMALL_DIGITS
+    text = figures.dollars(size, digits) if round(size, finest) or not size else f"<${10**-finest}"
     return f"−{text}" if amount < -DUST else text
 
 
@@ -143,7 +142,7 @@ def _environment() -> Environment:
         dollars,
         percent,
         tokens,
-        counted,
+        figures.counted,
         duration,
         day,
         moment,

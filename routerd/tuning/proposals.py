@@ -12,6 +12,7 @@ from msgspec import Struct, json
 
 from routerd import files
 from routerd.errors import UserError
+from routerd.figures import counted
 from routerd.learning.observations import observe
 from routerd.ledger import marks
 from routerd.ledger.history import history
@@ -185,7 +186,7 @@ def _summary(study: _Study, proposals: Sequence[Proposal]) -> str:
         return "No turns yet. `routerctl import` reads your past sessions, and `routerctl install` routes new ones."
     basis = f"your last {study.turns:,} turns, of which {study.good:,} went well and {study.bad:,} badly"
     if count := sum(not proposal.dismissed for proposal in proposals):
-        return f"{count} proposal{'s' * (count > 1)} from {basis}."
+        return f"{counted(count, 'proposal')} from {basis}."
     if study.bad <= MIN_FAILURES:
         return (
             f"Nothing to propose: too few failures in {basis}. `routerctl shadow` looks for routes that are too strong."

@@ -3,6 +3,7 @@
 import pytest
 from click.testing import CliRunner
 
+from routerd import figures
 from routerd.cli import output, routerd
 from routerd.cli.routerctl import COMMANDS, main
 
@@ -47,7 +48,7 @@ def test_a_prompt_without_quotes_keeps_all_its_words(machine, api, command):
 
 
 def test_dollars_line_up_at_the_point(capsys):
-    output.table(["route", ">cost"], [["a", output.dollars(12.5)], ["b", output.dollars(-0.0003)], ["c", "-"]])
+    output.table(["route", ">cost"], [["a", figures.dollars(12.5)], ["b", figures.dollars(-0.0003)], ["c", "-"]])
     assert capsys.readouterr().out.splitlines() == [
         "Route      Cost",
         "a      $12.50",

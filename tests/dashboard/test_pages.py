@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from routerd.cli import output
+from routerd import figures
 from routerd.dashboard import drawing
 from routerd.dashboard.slow import Slow
 from routerd.routing.facts import Prompt
@@ -94,7 +94,7 @@ def test_a_loss_is_called_a_loss_however_small(visitor, site, id):
 
 @pytest.mark.parametrize("amount", [0, 0.0028, 0.0999, 0.1, 35.634, 215.56, 12345.678])
 def test_dollars_are_written_as_stats_writes_them(amount):
-    assert drawing.dollars(amount) == output.dollars(amount)
+    assert drawing.dollars(amount) == figures.dollars(amount)
 
 
 @pytest.mark.parametrize("text", ["design a multi-region database with no downtime", "#!haiku/low design a cache"])
