@@ -1,6 +1,7 @@
 """Where routerd and Claude Code keep their files. Every command imports this, so it stays light."""
 
 import os
+import re
 import zlib
 from pathlib import Path
 
@@ -14,9 +15,8 @@ class Home:
 
     def __init__(self, folder: Path | None = None) -> None:
         if not folder and (named := os.environ.get("ROUTERD_HOME")):
-            folder = Path(
-                os.path.normpath(Path(named).expanduser().absolute())
-            )  # the mod cannot reach a path with ".."
+            # The mod cannot reach a path with "..".
+            folder = Path(os.path.normpath(Path(named).expanduser().absolute()))
         self.folder = folder
         self.data = folder or _xdg("XDG_DATA_HOME", ".local/share")
         self.cache = folder / "cache" if folder else _xdg("XDG_CACHE_HOME", ".cache")
@@ -61,6 +61,11 @@ def _xdg(variable: str, default: str) -> Path:
 
 def claude_folder() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+
+
+def claude_project(folder: Path) -> Path:
+    """Where Claude Code keeps the transcripts and the memory of work in this folder."""
+    return claude_folder() / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(folder))
 
 
 def bundled(name: str) -> Path:

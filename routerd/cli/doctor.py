@@ -6,6 +6,7 @@ import click
 from routerd import __version__
 from routerd.cli import options
 from routerd.cli.output import fields, say, show_json
+from routerd.code.root import root_or_folder
 from routerd.home import Home
 
 MARKS = {"ok": ("✓", None), "warning": ("!", "yellow"), "failure": ("✗", "red")}
@@ -27,7 +28,7 @@ def command(context: click.Context, verbose: bool, path: Path, as_json: bool) ->
 
     from routerd.doctor import Doctor
 
-    home, root = Home(), options.root(path)
+    home, root = Home(), root_or_folder(path)
 
     def shown(text: str) -> str:
         """A report to paste names neither the user nor their project."""

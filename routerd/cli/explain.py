@@ -7,6 +7,7 @@ import click
 from routerd.claude import settings
 from routerd.cli import options
 from routerd.cli.output import fields, listed, route_name, say, show_json, table
+from routerd.code.root import root_or_folder
 from routerd.daemon.client import call
 from routerd.errors import UserError
 from routerd.home import Home
@@ -50,7 +51,7 @@ def read_prompt(argument: str) -> str:
 
 
 def preview(prompt: str, path: Path, *, after: str | None = None, llm: bool = False) -> dict[str, Any]:
-    default = settings.own_route(options.root(path))
+    default = settings.own_route(root_or_folder(path))
     ask = {"prompt": prompt, "after": after, "path": str(path), "default": default, "llm": llm}
     report: dict[str, Any] = call(Home(), "/explain", ask)
     if "consult" in report:

@@ -4,6 +4,7 @@ import click
 
 from routerd.cli import options
 from routerd.cli.output import say, show_diff
+from routerd.code.root import root_or_folder
 from routerd.daemon import lifecycle
 from routerd.home import Home
 
@@ -14,7 +15,7 @@ project = click.option(
 
 def repository(project: bool, path: Path) -> Path | None:
     named = click.get_current_context().get_parameter_source("path") is click.core.ParameterSource.COMMANDLINE
-    return options.root(path) if project or named else None
+    return root_or_folder(path) if project or named else None
 
 
 @click.command("install")

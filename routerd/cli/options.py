@@ -20,10 +20,3 @@ only_path = click.option(
 )
 days = click.option("--days", type=Count(min=1), metavar="N", help="Only the last N days.")
 dry_run = click.option("--dry-run", is_flag=True, help="Show what would be done, and do nothing.")
-
-
-def root(folder: Path) -> Path:
-    """The root of the repository that holds a folder, or the folder itself outside git."""
-    from routerd.code.root import find_root
-
-    return find_root(folder) or folder

@@ -5,6 +5,7 @@ import click
 from routerd.cli import options
 from routerd.cli.install import project, repository
 from routerd.cli.output import say, show_diff
+from routerd.code.root import root_or_folder
 from routerd.home import Home
 
 
@@ -34,7 +35,7 @@ def command(project: bool, path: Path, dry_run: bool) -> None:
         say(f"routerd was not installed for {wiring.root or 'this user'}.")
     if Wiring(home).installed:
         say("It is still installed for this user. `routerctl uninstall` removes that.", colour="yellow")
-    elif Wiring(home, options.root(path)).installed:
+    elif Wiring(home, root_or_folder(path)).installed:
         say("This repository has its own install. `routerctl uninstall --project` removes it.", colour="yellow")
     elif changes:
         say("`routerd stop` ends the daemon.")

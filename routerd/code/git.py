@@ -11,25 +11,22 @@ CHURN_DAYS = 180
 MAX_COMMITS = 2000
 MAX_COMMIT_FILES = 50  # a larger commit is an import or a reformatting, which says nothing of any one file
 
+NO_PROGRAMS = ("-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
 # None of the commands below reads a file's content, so no filter, diff driver or text conversion applies.
-_OPTIONS = ("--no-pager", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
+_OPTIONS = ("--no-pager", "--no-optional-locks", *NO_PROGRAMS)
 # A partial clone would otherwise fetch missing trees, through whatever transport its config names.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 
+def outside_git() -> dict[str, str]:
+    """The environment without GIT_DIR and its kin, which would point git at another repository."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+
+
 def list_files(root: Path, limit: int, under: str = "") -> list[str]:
     """Tracked files and untracked ones that are not ignored. Raises OSError if git refuses."""
-    command = (
-        "--literal-pathspecs",
-        "ls-files",
-        "-z",
-        "--cached",
-        "--others",
-        "--exclude-standard",
-        "--",
-        under or ".",
-    )
-    return list(islice(_fields(root, *command), limit))
+    which = ("--cached", "--others", "--exclude-standard")
+    return list(islice(_fields(root, "--literal-pathspecs", "ls-files", "-z", *which, "--", under or "."), limit))
 
 
 def ignored(root: Path, paths: Sequence[str]) -> set[str]:
@@ -63,11 +60,10 @@ def _fields(root: Path, *command: str) -> Iterator[str]:
 
 
 def _start(root: Path, *command: str) -> subprocess.Popen[bytes]:
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     return subprocess.Popen(
         ["git", "-C", root, "--work-tree=.", *_OPTIONS, *command],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env=inherited | _OFFLINE,
+        env=outside_git() | _OFFLINE,
     )

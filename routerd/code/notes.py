@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from routerd.code.paths import folder_of, name_of
 from routerd.code.root import main_root
-from routerd.home import claude_folder
+from routerd.home import claude_folder, claude_project
 
 MAX_FILES, MAX_BYTES, MAX_NOTES = 200, 100_000, 200
 MAX_SENTENCE = 500
@@ -62,7 +62,7 @@ def is_note(path: str) -> bool:
 def read_notes(root: Path, paths: Iterable[str]) -> list[Note]:
     """The notes that apply to a repository that holds these paths."""
     claude = claude_folder()
-    memory = claude / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(main_root(root))) / "memory"
+    memory = claude_project(main_root(root)) / "memory"
     folders = (root / ".claude/rules", root / ".claude/agent-memory", claude / "rules", memory)
     files = [*(root / name for name in NAMES), claude / "CLAUDE.md"]
     walks = (step for folder in folders for step in islice(os.walk(folder), MAX_FILES))

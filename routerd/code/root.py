@@ -14,6 +14,10 @@ def find_root(folder: Path | str) -> Path | None:
     return next((root for root in (start, *start.parents) if _line(git_folder(root) / "HEAD")), None)
 
 
+def root_or_folder(folder: Path) -> Path:
+    return find_root(folder) or folder
+
+
 def project_root(folder: Path) -> Path:
     """The folder to index: the work tree, else the nearest with a `.routerd.toml`, else this one.
 

@@ -1,25 +1,20 @@
 """A throwaway copy of one commit. It shares nothing with its source, and has no remote, branch or later history."""
 
-import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from routerd.code.git import NO_PROGRAMS, outside_git
 from routerd.errors import UserError
 from routerd.runs.processes import uninterrupted
 
 HISTORY_COMMITS = 20
 
 
-def outside_git() -> dict[str, str]:
-    """The environment without GIT_DIR and its kin, which would point git at the user's own repository."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-
-
 def git(folder: Path, *command: str) -> None:
-    options = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "protocol.version=2")
+    options = (*NO_PROGRAMS, "-c", "protocol.version=2")
     variables = outside_git() | {"GIT_ALLOW_PROTOCOL": "file", "GIT_LFS_SKIP_SMUDGE": "1"}
     subprocess.run(["git", "-C", folder, *options, *command], env=variables, input=b"", capture_output=True, check=True)
 

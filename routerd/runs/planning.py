@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from routerd.claude import settings
 from routerd.claude.hooks import client_of
-from routerd.code.root import find_root
+from routerd.code.root import root_or_folder
 from routerd.daemon.client import call
 from routerd.home import Home
 from routerd.routing.route import Route
@@ -26,7 +26,7 @@ def plan_shadow(folder: Path, sample: int, days: int | None) -> ShadowPlan:
 
 
 def _launch(folder: Path) -> Launch:
-    root = find_root(folder) or folder
+    root = root_or_folder(folder)
     client, own = client_of("", root, os.environ), settings.own_route(root)
     default = Route(own["model"], client.effort_variable or own["effort"])
     return Launch(str(folder), default, client.available_models, client.max_effort, client.aliases)

@@ -5,13 +5,15 @@ import shutil
 from pathlib import Path
 
 from routerd.claude import settings
-from routerd.code.root import find_root
+from routerd.code.git import outside_git
+from routerd.code.root import root_or_folder
+from routerd.home import claude_project
 from routerd.ledger.records import TurnStarted
 from routerd.ledger.repository import repository_of
 from routerd.routing import tags
 from routerd.routing.catalog import Catalog
 from routerd.runs.attempt import LEAST_BUDGET_USD, Attempt, Job, Progress, new_turn
-from routerd.runs.clone import cloned, outside_git
+from routerd.runs.clone import cloned
 from routerd.runs.plans import Repeat, ShadowPlan
 from routerd.runs.processes import uninterrupted
 
@@ -26,7 +28,7 @@ SIGN_IN = ("env", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpA
 
 class Shadow:
     def __init__(self, folder: Path, plan: ShadowPlan, test_command: str, progress: Progress) -> None:
-        self.repository, self.root = repository_of(folder), find_root(folder) or folder
+        self.repository, self.root = repository_of(folder), root_or_folder(folder)
         self.plan, self.test_command, self.progress = plan, test_command, progress
         self.attempts: list[Attempt] = []
 
@@ -84,6 +86,5 @@ class Shadow:
 
 
 def _forget(transcript: Path | None, clone: Path) -> None:
-    """Claude Code keeps a folder of transcripts for each project, named after its path."""
-    if transcript and transcript.parent.name == re.sub(r"[^A-Za-z0-9]", "-", str(clone)):
+    if transcript and transcript.parent == claude_project(clone):
         shutil.rmtree(transcript.parent, ignore_errors=True)
