@@ -9,7 +9,7 @@ import routerd
 PACKAGE = Path(routerd.__file__).parent
 # No part imports one on a later row.
 LAYERS = [
-    {"__init__", "errors", "figures"},
+    {"__init__", "errors", "figures", "surrogates"},
     {"routing", "home", "files"},
     {"code", "claude"},
     {"ledger"},

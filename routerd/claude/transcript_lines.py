@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Raw, Struct, field
 
 from routerd.routing.usage import Usage
+from routerd.surrogates import mended_json
 
 Tokens = Annotated[int, Meta(ge=0, le=10**12)]
 
@@ -123,7 +124,7 @@ def decode(raw: bytes) -> Line:
     except (msgspec.DecodeError, UnicodeError):
         # msgspec refuses the half of an emoji that the client writes where it has cut a tool's output short.
         value = json.loads(raw.decode("utf-8-sig", errors="replace"))
-        return _line(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        return _line(mended_json(value))
 
 
 def text_of(content: str | list[Block]) -> str:

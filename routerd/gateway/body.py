@@ -10,6 +10,7 @@ import msgspec
 from aiohttp import web
 
 from routerd.gateway.failure import Failure
+from routerd.surrogates import mended_json
 
 Json = dict[str, Any]
 
@@ -78,4 +79,4 @@ def encoded(value: object) -> bytes:
     try:
         return msgspec.json.encode(value)
     except UnicodeError:
-        return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+        return mended_json(value)

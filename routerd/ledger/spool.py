@@ -13,6 +13,7 @@ from pathlib import Path
 import msgspec
 
 from routerd.ledger.records import Overhead, Record, Request, TurnEnded, TurnStarted
+from routerd.surrogates import mended_json
 
 MAX_BYTES = 256 << 20  # reached only when the database has refused records for months
 MAX_RECORD_BYTES = 1 << 20
@@ -27,8 +28,7 @@ class Spool:
         self._lock = threading.Lock()
 
     def append(self, record: Record) -> None:
-        # Not msgspec's encoder, which refuses the half of an emoji that JavaScript can send.
-        line = json.dumps(msgspec.to_builtins(record), ensure_ascii=False).encode(errors="replace")
+        line = mended_json(msgspec.to_builtins(record))
         if len(line) > MAX_RECORD_BYTES:
             raise OSError(f"a record is larger than {MAX_RECORD_BYTES >> 20} MB")
         with self._lock, open(self._path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:

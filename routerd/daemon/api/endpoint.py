@@ -17,6 +17,7 @@ from aiohttp.typedefs import Handler
 
 from routerd.daemon.state import State
 from routerd.errors import UserError
+from routerd.surrogates import mended_json
 
 STATE = web.AppKey("state", State)
 MAX_BODY_BYTES = 16 * 2**20
@@ -75,7 +76,7 @@ def _decode(decoder: msgspec.json.Decoder[Any], body: bytes) -> Any:
         except (msgspec.DecodeError, UnicodeError):
             # msgspec refuses invalid UTF-8, and the half of an emoji that JavaScript sends for a cut string.
             value = json.loads(body.decode(errors="replace"))
-            return decoder.decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+            return decoder.decode(mended_json(value))
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise UserError(f"the request is not the JSON that this route takes: {error}") from None
 
