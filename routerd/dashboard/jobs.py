@@ -10,9 +10,9 @@ from sqlalchemy import Connection, select
 from routerd.config import Config
 from routerd.home import Home
 from routerd.learning import calibration
-from routerd.ledger import history
 from routerd.ledger.database import Database
 from routerd.ledger.ledger import Ledger
+from routerd.ledger.prompts import prompt_of, prompts_of
 from routerd.ledger.redaction import redact
 from routerd.ledger.stats import Scope
 from routerd.ledger.tables import prompts
@@ -50,7 +50,7 @@ def study_apart(home: Home, config: Config, scope: Scope) -> tuple[proposals.Rev
 
 def openings(home: Home, session: str) -> dict[str, str]:
     with _reading(home) as connection:
-        found = history.prompts_of(connection, session)
+        found = prompts_of(connection, session)
         # A stored prompt is not copied, so that it is gone from the pages as soon as it is purged.
         stored = set(connection.scalars(select(prompts.c.turn).where(prompts.c.turn.in_(found))))
     return {
@@ -62,7 +62,7 @@ def openings(home: Home, session: str) -> dict[str, str]:
 
 def prompt(home: Home, turn: str) -> str:
     with _reading(home) as connection:
-        return redact(history.prompt_of(connection, turn) or "")
+        return redact(prompt_of(connection, turn) or "")
 
 
 @contextmanager

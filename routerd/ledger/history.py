@@ -1,23 +1,18 @@
-"""The user's past turns, as `replay` reads them, and their prompts, wherever those are still to be found."""
+"""The user's past turns, as `replay` reads them."""
 
-import glob
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import lru_cache
 from itertools import accumulate
-from operator import attrgetter
-from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, json, msgpack, to_builtins
 from msgspec.structs import replace
 from sqlalchemy import Connection, func, select
 
-from routerd.claude.transcripts import Transcript, files_of
-from routerd.home import claude_folder
 from routerd.ledger import tables
+from routerd.ledger.prompts import prompts_in
 from routerd.ledger.redaction import redact
 from routerd.ledger.stats import Scope
 from routerd.ledger.tables import decisions, endings, summaries, turns
@@ -42,7 +37,6 @@ _REPLAYED = (
     *("id", "at", "until", "session", "source", "entry", "basis", "default_route", "route", "ending", "turns"),
     *("outcome", "outcome_kind", "requests", "context_tokens", "first_cache_read", "first_cache_write", *tables.TOKENS),
 )
-_SPANS = select(summaries, turns.c.agent).join(turns, turns.c.id == summaries.c.id)
 _route = lru_cache(maxsize=256)(Route.parse)
 _decode_decision = msgpack.Decoder(_Decided).decode
 _decode_assessment = msgpack.Decoder(Assessment).decode
@@ -85,7 +79,7 @@ def history(
     result = connection.execute(query.order_by(summaries.c.at.desc()).limit(latest))
     names = tuple(result.keys())
     rows = [dict(zip(names, row, strict=True)) for row in reversed(result.all())]  # quicker to read than a RowMapping
-    texts = _prompts(connection, rows) if prompts else {}
+    texts = prompts_in(connection, rows) if prompts else {}
     conversations = defaultdict(list)
     for row in rows:
         conversations[row["session"] if row["turns"] else f"{row['session']}/{row['agent'] or row['id']}"].append(row)
@@ -130,44 +124,6 @@ def _recorded(row: Any, before: Any, session: str, index: int, prompt: str, cach
         ran=_route(row["route"]),
         failed=row["outcome"] == "bad" and row["outcome_kind"] == "feedback",
     )
-
-
-def prompt_of(connection: Connection, turn: str) -> str | None:
-    """A turn's prompt, whole and unredacted, from its transcript; once that is gone, the stored one, if any."""
-    return _prompts(connection, connection.execute(_SPANS.where(summaries.c.id == turn)).mappings().all()).get(turn)
-
-
-def prompts_of(connection: Connection, session: str) -> dict[str, str]:
-    """The same for each turn of a session, from one reading of its transcripts."""
-    return _prompts(connection, connection.execute(_SPANS.where(summaries.c.session == session)).mappings().all())
-
-
-def _prompts(connection: Connection, rows: Sequence[Any]) -> dict[str, str]:
-    sessions = defaultdict(list)
-    for row in rows:
-        sessions[row["session"]].append(row)
-    found: dict[str, str] = {}
-    for session, own in sessions.items():
-        stored = select(tables.prompts.c.turn, tables.prompts.c.text).join(turns, turns.c.id == tables.prompts.c.turn)
-        found |= {row.turn: row.text for row in connection.execute(stored.where(turns.c.session == session))}
-        imported = {row["id"] for row in own if row["source"] == "import"}
-        # A live turn has an id of the client's making, which no transcript holds.
-        live = [(row["id"], row["agent"], row["at"], row["until"]) for row in own if row["id"] not in imported]
-        for path in _transcripts(connection, session, subagents=any(row["agent"] for row in own)):
-            with suppress(OSError):
-                for exchange in filter(attrgetter("prompt"), Transcript(path).read()):
-                    at = exchange.first.at
-                    ids = [id for id, agent, start, end in live if start <= at <= end and agent == exchange.agent]
-                    found |= dict.fromkeys([exchange.id] if exchange.id in imported else ids, exchange.prompt)
-    return found
-
-
-def _transcripts(connection: Connection, session: str, *, subagents: bool) -> list[Path]:
-    imported = connection.scalars(select(tables.transcripts.c.path).where(tables.transcripts.c.session == session))
-    mains = [path for path in map(Path, imported) if path.stem == session]
-    if not mains and "/" not in session:
-        mains = list(claude_folder().glob(f"projects/*/{glob.escape(session)}.jsonl"))
-    return [path for main in mains for path in (files_of(main) if subagents else [main])]
 
 
 def page(connection: Connection, scope: Scope, skip: int, *, prompts: bool) -> tuple[str, int | None]:

@@ -12,7 +12,7 @@ from msgspec import msgpack
 from sqlalchemy import Connection
 
 from routerd.ledger import tables
-from routerd.ledger.history import prompt_of
+from routerd.ledger.prompts import prompt_of
 from routerd.ledger.repository import repository_of
 from routerd.ledger.stats import Scope
 from routerd.routing.assessment import Assessment

@@ -6,9 +6,10 @@ import pytest
 from pytest import approx
 
 from routerd.home import claude_folder
-from routerd.ledger.history import history, page, prompt_of
+from routerd.ledger.history import history, page
 from routerd.ledger.importing import batches
 from routerd.ledger.importing.unread import unread
+from routerd.ledger.prompts import prompt_of
 from routerd.ledger.records import Request, TurnStarted
 from routerd.ledger.settings import LedgerSettings
 from routerd.ledger.stats import Scope
