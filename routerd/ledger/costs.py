@@ -17,7 +17,7 @@ from routerd.routing.session import FIVE_MINUTES, LOOKBACK_REQUESTS, ONE_HOUR, R
 from routerd.routing.usage import Price, Usage
 
 DEFAULT_EFFORT = "medium"
-FIXED = ("sonnet", "opus")
+FIXED = ("sonnet", "opus")  # the models that every turn is also priced on
 TITLE_USD = 0.005  # about the most that the client spends on naming a session
 
 Sums = dict[str, float]

@@ -189,7 +189,7 @@ class Ledger:
         """Returns the seconds until a stored prompt expires."""
         from routerd.ledger import facts, purge, summaries
 
-        catalog, expiry = self.catalog, time.time() - self.settings.prompt_days * 86400
+        catalog, expiry = self.catalog, self.settings.prompts_since(time.time())
         backlog = self._spool.size() - self._committed  # what comes later has asked for a pass of its own
         while True:
             with database.reading() as connection:

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from routerd.ledger.costs import DEFAULT_EFFORT, Conversation, Leg, Seen, legs_of, model_named, short_route
+from routerd.ledger.costs import DEFAULT_EFFORT, FIXED, Conversation, Leg, Seen, legs_of, model_named, short_route
 from routerd.ledger.evidence.outcome import deciding
 from routerd.ledger.records import Evidence
 from routerd.routing.catalog import Catalog
@@ -18,11 +18,11 @@ from routerd.routing.route import Route
 PAYBACK_TURNS = 4  # a switch of model has this many turns to earn back the cache that it rewrote
 USUAL_DEMAND = 1  # for a turn that was never assessed
 TINY_REQUESTS, TINY_OUTPUT = 2, 300  # work this small, with no edit, did not need a strong route
-STRONG = 2
+STRONG = 2  # a route that serves this demand is a strong one
 PROMPT_SLACK_SECONDS = 1.0  # between a hook hearing a prompt and the transcript noting it
 
 _SAVED = ("saved", "saved_adjusted")
-_FIXED = ("sonnet", "sonnet_adjusted", "opus", "opus_adjusted")
+_FIXED = (*FIXED, *(f"{name}_adjusted" for name in FIXED))
 _COPIED = (
     *("id", "at", "until", "session", "repository", "source", "entry"),
     *("basis", "kind", "area", "parent", "ending", "demand"),

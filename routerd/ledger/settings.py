@@ -13,3 +13,7 @@ class LedgerSettings(Struct, frozen=True, forbid_unknown_fields=True):
     ] = False
     prompt_days: Annotated[int, Meta(ge=1, le=36500, description="Delete a stored prompt after this many days.")] = 30
     learning: Annotated[bool, Meta(description="Let the outcomes of your own turns shift later assessments.")] = True
+
+    def prompts_since(self, now: float) -> float:
+        """The time of the oldest prompt that may be kept."""
+        return now - self.prompt_days * 86400

@@ -7,7 +7,8 @@ from typing import Any
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, func, select, text
 
-from routerd.ledger.tables import COUNTS, MEASURES, summaries, totals
+from routerd.ledger.costs import FIXED
+from routerd.ledger.tables import COUNTS, MEASURES, TOKENS, summaries, totals
 
 MAX_GROUPS = 20  # of areas or kinds
 MAX_MISROUTES = 20
@@ -138,11 +139,11 @@ def stats(connection: Connection, scope: Scope) -> Stats:
             "bad": whole["bad"],
             "unknown": whole["turns"] + whole["subagents"] - whole["good"] - whole["bad"],
         },
-        tokens={name: whole[name] for name in ("input", "output", "cache_read", "cache_write_5m", "cache_write_1h")}
+        tokens={name: whole[name] for name in TOKENS}
         | {"cache_write": whole["cache_write_5m"] + whole["cache_write_1h"]},
         cost_usd=whole["cost"],
         saved_usd=Range.of(whole, "saved"),
-        always_usd={name: Range.of(whole, name) for name in ("sonnet", "opus")},
+        always_usd={name: Range.of(whole, name) for name in FIXED},
         spent_on={name: whole[f"cost_{name}"] for name in ("cache_read", "cache_write", "output", "input", "overhead")},
         of_which={name: whole[f"cost_{name}"] for name in ("subagents", "switches", "shadow")},
         routes=groups(routes),

@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 
 from routerd.ledger import tables
 from routerd.ledger.prompts import prompt_of
+from routerd.ledger.reckoning import STRONG
 from routerd.ledger.repository import repository_of
 from routerd.ledger.stats import Scope
 from routerd.routing.assessment import Assessment
@@ -23,7 +24,6 @@ from routerd.routing.usage import Usage
 from routerd.runs.clone import git
 from routerd.runs.plans import Repeat, ShadowAsk
 
-STRONG = 2  # the demand that a route must serve
 STANDS_ALONE_BELOW = 0.5
 CODE_CHANGES = ("tests", "tweak", "bugfix", "debug", "feature", "refactor", "migration", "security", "perf")
 MAX_TURNS = 500  # the latest that are looked at

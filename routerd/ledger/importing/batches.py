@@ -58,7 +58,7 @@ def import_sessions(
 ) -> Report:
     """Take what `unread` found, and complete its report."""
     whole, done = sum(file.size for files in changed for file in files), 0
-    prompts_since = time.time() - settings.prompt_days * 86400 if settings.store_prompts else float("inf")
+    prompts_since = settings.prompts_since(time.time()) if settings.store_prompts else float("inf")
     counts = Counter(report.skipped)
     added = [0.0] * 4
     for packed in _in_parallel(partial(_read, catalog=catalog, prompts_since=prompts_since), _batches(changed)):
