@@ -32,7 +32,9 @@ def command(context: click.Context, verbose: bool, path: Path, as_json: bool) ->
 
     def shown(text: str) -> str:
         """A report to paste names neither the user nor their project."""
-        for folder, name in sorted({Path.home(): "~", root: "REPOSITORY"}.items(), reverse=True) if verbose else ():
+        if not verbose:
+            return text
+        for folder, name in sorted({Path.home(): "~", root: "REPOSITORY"}.items(), reverse=True):
             text = text.replace(str(folder), name) if folder.name else text
         return text
 

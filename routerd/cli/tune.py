@@ -97,7 +97,7 @@ def _show_dials(review: dict[str, Any]) -> None:
         low, high = sorted((outlook["saved"], outlook["saved_same_tokens"]))
         rows.append(
             [
-                *(dial + " (yours)" * (dial == review["dial"]), dollars(outlook["cost"])),
+                *(f"{dial} (yours)" if dial == review["dial"] else dial, dollars(outlook["cost"])),
                 *(f"{round(low)}% to {round(high)}%", f"{outlook['too_weak']:.1f}%", f"{outlook['changed']:,}"),
             ]
         )

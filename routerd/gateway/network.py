@@ -14,21 +14,25 @@ BUFFER_BYTES = 2**20
 
 def session() -> aiohttp.ClientSession:
     """A client that adds nothing of its own to a request, and keeps nothing of one for the next."""
-    trusted: ssl.SSLContext | bool = True
-    if extra := os.environ.get("NODE_EXTRA_CA_CERTS"):
-        trusted = context = ssl.create_default_context()
-        try:
-            context.load_verify_locations(extra)
-        except OSError:
-            trusted = True  # Claude Code too carries on without a file that it cannot read
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, ssl=trusted),
+        connector=aiohttp.TCPConnector(limit=0, ssl=_with_extra_certificates() or True),
         cookie_jar=aiohttp.DummyCookieJar(),
         skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
         auto_decompress=False,
         timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
         read_bufsize=BUFFER_BYTES,
     )
+
+
+def _with_extra_certificates() -> ssl.SSLContext | None:
+    if not (extra := os.environ.get("NODE_EXTRA_CA_CERTS")):
+        return None
+    context = ssl.create_default_context()
+    try:
+        context.load_verify_locations(extra)
+    except OSError:
+        return None  # Claude Code too carries on without a file that it cannot read
+    return context
 
 
 @cache

@@ -89,18 +89,20 @@ def observe(
     known: dict[str, Forecast] | None = None,
 ) -> list[Observation]:
     """The latest turns that were assessed, newest first. `known` keeps their forecasts from one call to the next."""
-    conditions = "AND repository = :repository" * (repository is not None) + " AND outcome != 'unknown'" * judged_only
+    conditions = "" if repository is None else "AND repository = :repository"
+    if judged_only:
+        conditions += " AND outcome != 'unknown'"
     ask = {"repository": repository, "since": since, "limit": limit}
     rows = connection.exec_driver_sql(_TURNS.format(conditions), ask).all()
     forecasts = _forecasts(connection, {row[1] for row in rows}, {} if known is None else known)
     found = []
-    for id, asked, at, session, home, source, route, serves, escalated, outcome, evidence, context, switches in rows:
+    for id, asked, at, session, root, source, route, serves, escalated, outcome, evidence, context, switches in rows:
         if escalated:
             route, serves = escalated, catalog.serves(Route.parse(escalated))
         if asked in forecasts and serves is not None:
             voice: Voice = source if source in ("import", "shadow") else "live"
             ran = (route, serves, outcome, evidence, context, bool(switches))
-            found.append(Observation(id, asked, at, session, home, voice, *ran, forecasts[asked]))
+            found.append(Observation(id, asked, at, session, root, voice, *ran, forecasts[asked]))
     return found
 
 

@@ -18,8 +18,9 @@ def purge(connection: Connection, catalog: Catalog, what: Purgeable, before: flo
     if what == "redact":
         stored = connection.execute(select(prompts.c.turn, prompts.c.text).where(prompts.c.at < before)).all()
         scrubbed = {turn: clean for turn, text in stored if (clean := redact(text)) != text}
-        for turn, text in scrubbed.items() if apply else ():
-            connection.execute(update(prompts).where(prompts.c.turn == turn).values(text=text))
+        if apply:
+            for turn, text in scrubbed.items():
+                connection.execute(update(prompts).where(prompts.c.turn == turn).values(text=text))
         return len(scrubbed)
     if what == "prompts":
         if apply:

@@ -59,6 +59,6 @@ class Climb:
             decision=decision,
             source="run",
             entry="button" if self.attempts else "typed",  # a retry's prompt is routerd's, and cannot stand alone
-            commit=head_commit(root) or None if root else None,
+            commit=(root and head_commit(root)) or None,
             prompt=prompt,
         )

@@ -64,7 +64,9 @@ class Sampling:
         for row in sorted(rows, key=lambda row: random.Random(row["id"]).random()):
             if isinstance(found := self._repeat(row), str):
                 self.passed_over[found] += 1
-            elif len(repeats := [*repeats, found]) == ask.sample:
+                continue
+            repeats.append(found)
+            if len(repeats) == ask.sample:
                 break
         return repeats
 

@@ -56,7 +56,8 @@ class Shadow:
         chosen = settings.effective(None)
         kept = {key: chosen[key] for key in SIGN_IN if key in chosen}
         notes = (clone / "CLAUDE.md").resolve()  # which --restricted would leave out
-        briefing = ("--append-system-prompt-file", str(notes)) * (notes.is_file() and notes.is_relative_to(clone))
+        inside = notes.is_file() and notes.is_relative_to(clone)
+        briefing = ("--append-system-prompt-file", str(notes)) if inside else ()
         return Job(
             clone,
             self.plan.limits,

@@ -126,7 +126,8 @@ def _settings(turns: Sequence[Observation], replays: Replays) -> Iterator[_Suspe
         return [turn for turn in turns if serves[turn.id] > turn.serves]
 
     policy, catalog = replays.router.policy, replays.router.catalog
-    for dial in DIALS[DIALS.index(policy.dial) + 1 :][:1]:
+    if policy.dial != DIALS[-1]:
+        dial = DIALS[DIALS.index(policy.dial) + 1]
         subject = f"that {dial} would have sent higher"
         yield _Suspect(dial_edit(dial), f"Turn the dial up to {dial}", subject, raised(dial_edit(dial)))
     models = list({rung.model.name: rung.model for rung in _ladder(replays).open}.values())
@@ -154,7 +155,7 @@ def _kinds(turns: Sequence[Observation], replays: Replays) -> Iterator[_Suspect]
 
 def _areas(turns: Sequence[Observation]) -> Iterator[_Suspect]:
     for repository, here in _grouped(turns, lambda turn: [turn.repository]).items():
-        for area, own in _grouped(here, lambda turn: (PLAIN_FOLDER.fullmatch(turn.area) and [turn.area]) or []).items():
+        for area, own in _grouped(here, lambda turn: [turn.area] if PLAIN_FOLDER.fullmatch(turn.area) else []).items():
             edit = Edit("", "critical_paths", f"/{area}/", adds=True, repository=repository)
             yield _Suspect(edit, f"Treat {area} as critical", f"in {area} on cheaper routes", *_split(own))
 
@@ -184,7 +185,8 @@ def _spare(runs: Sequence[Observation], replays: Replays) -> Iterator[Finding]:
             evidence = f"{len(passed)} of {len(group)} shadow runs {subject} passed their tests."
             yield Finding(edit, title, [evidence], stronger=False)
 
-    for dial in DIALS[: DIALS.index(replays.router.policy.dial)][-1:]:
+    if replays.router.policy.dial != DIALS[0]:
+        dial = DIALS[DIALS.index(replays.router.policy.dial) - 1]
         yield from proven(dial_edit(dial), f"Turn the dial down to {dial}", "on a cheaper route", runs)
     for kind, own in _grouped(runs, lambda run: [run.kind]).items():
         route, group = max(_grouped(own, lambda run: [run.route]).items(), key=lambda item: len(item[1]))
@@ -213,7 +215,9 @@ def _rule(kind: str, difficulties: Sequence[str], route: str) -> Edit:
 
 def _subject(edit: Edit) -> str:
     """Two edits with the same subject would be at odds."""
-    return str(edit.value["kind"]) if isinstance(edit.value, dict) else edit.id if edit.adds else edit.key
+    if isinstance(edit.value, dict):
+        return str(edit.value["kind"])
+    return edit.id if edit.adds else edit.key
 
 
 def _grouped(turns: Sequence[Observation], names: Callable[[Observation], list[str]]) -> dict[str, list[Observation]]:

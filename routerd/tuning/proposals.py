@@ -27,6 +27,7 @@ from routerd.tuning.replays import Outlook, Replays
 MAX_TURNS = 1500  # the latest; every proposal replays them all
 MAX_PROMPT = 2000  # characters that are searched for terms
 APPLIED, DISMISSED = "tune.applied:", "tune.dismissed:"
+NOTHING_TO_UNDO = "Nothing to undo"  # how the answer begins where the user has edited that setting since
 
 _changing = threading.RLock()
 
@@ -91,8 +92,14 @@ def review(ledger: Ledger, router: Router, scope: Scope) -> Review:
         seen = edit.id in dismissed
         proposals.append(Proposal(edit.id, finding.title, finding.evidence, str(file), diff, outlook, edit, seen))
     return Review(
-        *(study.turns, study.good + study.bad, _summary(study, proposals), proposals, _applied(ledger)),
-        *(router.policy.dial, study.present, study.dials),
+        turns=study.turns,
+        outcomes=study.good + study.bad,
+        summary=_summary(study, proposals),
+        proposals=proposals,
+        applied=_applied(ledger),
+        dial=router.policy.dial,
+        present=study.present,
+        dials=study.dials,
     )
 
 
@@ -111,8 +118,8 @@ def make(ledger: Ledger, edit: Edit, title: str) -> Applied:
         before = edit.read(home)
         after = edit.made(before, home)
         backup = str(files.back_up(file, home.backups)) if file.exists() else None
-        done = (_diff(file, before, after), backup, edit, edit.present(before), _hash(after))
-        applied = Applied(edit.id, title, time.time(), str(file), *done)
+        diff, previous = _diff(file, before, after), edit.present(before)
+        applied = Applied(edit.id, title, time.time(), str(file), diff, backup, edit, previous, written=_hash(after))
         marks.write(connection, APPLIED + edit.id, json.encode(applied).decode())
         marks.remove(connection, DISMISSED + edit.id)
         files.write(file, after)  # last, so that a failure leaves neither the change nor its record
@@ -135,7 +142,8 @@ def undo(ledger: Ledger, id: str | None = None) -> str:
             return f"No longer dismissed: {title}."
         applied = next((each for each in _applied(ledger) if id in (None, each.id)), None)
         if not applied:
-            raise UserError(f"{id or 'nothing'} {'was not' if id else 'was'} applied by tune. See `routerctl tune`.")
+            what = f"{id} was not" if id else "nothing was"
+            raise UserError(f"{what} applied by tune. See `routerctl tune`.")
         marks.remove(connection, APPLIED + applied.id)
         return _take_back(ledger, applied)
 
@@ -144,7 +152,7 @@ def _take_back(ledger: Ledger, applied: Applied) -> str:
     edit, file = applied.edit, Path(applied.file)
     text = edit.read(ledger.home)
     if not edit.is_made(text):
-        return f"Nothing to undo: {edit.key} in {file} has been changed since, and is left as it is."
+        return f"{NOTHING_TO_UNDO}: {edit.key} in {file} has been changed since, and is left as it is."
     files.back_up(file, ledger.home.backups)
     untouched = _hash(text) == applied.written
     if untouched and not applied.backup:

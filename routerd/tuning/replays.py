@@ -35,10 +35,10 @@ class Replays:
     """One stretch of history, replayed once for each edit that is asked about. None stands for no edit."""
 
     def __init__(
-        self, router: Router, past: Sequence[Past], homes: Mapping[str, str], prompts: Mapping[str, str]
+        self, router: Router, past: Sequence[Past], repositories: Mapping[str, str], prompts: Mapping[str, str]
     ) -> None:
         self.router, self._past = router, past
-        self._homes, self._prompts = homes, prompts  # each turn's repository and stored prompt, by its id
+        self._repositories, self._prompts = repositories, prompts  # each turn's repository and stored prompt, by its id
         self._decisions: dict[str | None, list[Decision]] = {}
 
     def serves(self, edit: Edit | None = None) -> dict[str, int]:
@@ -53,7 +53,10 @@ class Replays:
         report = score(self.router.catalog, [past.turn for past in self._past], decisions, fixed=())
         served = zip(decisions, self.serves(edit).values(), strict=True)
         return Outlook(
-            *(report.routed.cost, report.routed.cost_same_tokens, report.routed.saved, report.routed.saved_same_tokens),
+            cost=report.routed.cost,
+            cost_same_tokens=report.routed.cost_same_tokens,
+            saved=report.routed.saved,
+            saved_same_tokens=report.routed.saved_same_tokens,
             too_weak=100 * fmean([made.assessment.above(serves) for made, serves in served] or [0]),
             changed=sum(now.route != then.route for now, then in pairs),
             routes=report.routes,
@@ -76,7 +79,11 @@ class Replays:
             return replace(
                 facts, hard_term=facts.hard_term or Terms([value]).find(spaced(self._prompts.get(past.id, "")))
             )
-        if self._homes.get(past.id) != edit.repository or facts.critical or not f"/{facts.area}/".startswith(value):
+        if (
+            self._repositories.get(past.id) != edit.repository
+            or facts.critical
+            or not f"/{facts.area}/".startswith(value)
+        ):
             return facts
         return replace(facts, critical=True, risk=1 - (1 - facts.risk) * (1 - Weights().critical_path))
 

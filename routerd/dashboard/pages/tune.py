@@ -10,6 +10,7 @@ from routerd.dashboard import jobs
 from routerd.dashboard.visit import Context, Visit
 from routerd.errors import UserError
 from routerd.routing.policy import DIALS
+from routerd.tuning.proposals import NOTHING_TO_UNDO
 
 
 def look(visit: Visit, _: Connection) -> Context:
@@ -31,10 +32,10 @@ async def change(visit: Visit, form: Mapping[str, str]) -> str:
                 await learning.dismiss(state, ask)
             case "undo":
                 said = str((await learning.undo(state, learning.UndoAsk(id)))["message"])
-                if said.startswith("Nothing"):  # the user has edited that setting since
+                if said.startswith(NOTHING_TO_UNDO):
                     raise UserError(said)
             case "dial" if id in DIALS:
-                await learning.dial(state, learning.DialAsk(DIALS[DIALS.index(id)]))
+                await learning.dial(state, learning.DialAsk(id))
             case _:
                 raise UserError("tune can apply, dismiss or undo a proposal, or set the dial.")
     finally:

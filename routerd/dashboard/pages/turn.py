@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Mapping
+from typing import cast
 
 from msgspec import msgpack
 from sqlalchemy import Connection, select
@@ -13,6 +14,7 @@ from routerd.dashboard.visit import Context, MissingError, Visit
 from routerd.errors import UserError
 from routerd.ledger import facts, tables
 from routerd.ledger.evidence.outcome import deciding
+from routerd.ledger.records import Verdict
 from routerd.ledger.tables import endings, summaries
 from routerd.routing.assessment import Assessment
 
@@ -51,6 +53,6 @@ async def judge(visit: Visit, form: Mapping[str, str]) -> str:
     id, verdict = form.get("id"), form.get("verdict")
     if not id or verdict not in ("good", "bad"):
         raise UserError("feedback needs a turn, and a verdict of good or bad.")
-    await ledger_api.feedback(visit.state, ledger_api.FeedbackAsk("", id, "good" if verdict == "good" else "bad"))
+    await ledger_api.feedback(visit.state, ledger_api.FeedbackAsk("", id, cast(Verdict, verdict)))
     await asyncio.to_thread(visit.state.ledger.flush, ledger_api.REPORT_WAIT_SECONDS)
     return visit.url("/turn", id=id)

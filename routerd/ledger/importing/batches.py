@@ -138,15 +138,19 @@ def _read(sessions: list[list[File]], catalog: Catalog, prompts_since: float) ->
 
 def _with_copies_placed(connection: Connection, batch: Batch) -> list[Record]:
     """Give a fork's copy of a live turn to the session that it ran in, where it will be known for a repeat."""
-    copies, homes = set(batch.copies), {}
-    for record in batch.records if copies else ():
+    if not batch.copies:
+        return batch.records
+    copies, ran_in = set(batch.copies), {}
+    for record in batch.records:
         if isinstance(record, Request) and record.turn in copies:
             copies.remove(record.turn)
             ask = dict(zip(tables.TOKENS, astuple(record.usage), strict=True), at=record.at)
             if session := connection.exec_driver_sql(_LIVE_SESSION, ask).scalar():
-                homes[record.turn] = session
+                ran_in[record.turn] = session
     return [
-        replace(record, session=homes[record.id]) if isinstance(record, TurnStarted) and record.id in homes else record
+        replace(record, session=ran_in[record.id])
+        if isinstance(record, TurnStarted) and record.id in ran_in
+        else record
         for record in batch.records
     ]
 

@@ -51,7 +51,8 @@ def read_session(files: Sequence[Path], router: Router, prompts_since: float) ->
                 elif before := bisect_right(mains, exchange.at, key=_AT):
                     turn = replace(turn, parent=mains[before - 1].id)
                 session.records += [turn, *_work(exchange)]
-                session.copies += [turn.id] * exchange.copied
+                if exchange.copied:
+                    session.copies.append(turn.id)
                 responses |= exchange.responses
         except OSError:
             session.counts["unreadable"] += 1
