@@ -22,7 +22,7 @@ class Child:
     @classmethod
     async def start(cls, module: str) -> Self:
         # -P and a neutral folder: no module is ever imported from a repository.
-        command = (sys.executable, "-P", "-m", f"routerd.code.{module}")
+        command = (sys.executable, "-P", "-m", module)
         return cls(await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, cwd="/", process_group=0))
 
     @property

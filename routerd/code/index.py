@@ -11,16 +11,16 @@ from pathlib import Path
 import msgspec
 
 from routerd.code.cache import Cache
-from routerd.code.changes import Changes, Scope
 from routerd.code.child import Child
 from routerd.code.graph import Graph
+from routerd.code.imports.linking import relink
 from routerd.code.languages import language_of
-from routerd.code.linking import relink
 from routerd.code.notes import Note
 from routerd.code.outline import File, Outline
 from routerd.code.pace import Pace
-from routerd.code.parsers import FILES_FOR_A_PROCESS, Parsers
+from routerd.code.parsing.pool import FILES_FOR_A_PROCESS, Parsers
 from routerd.code.root import main_root
+from routerd.code.scanning.changes import Changes, Scope
 
 SAVE_AFTER_SECONDS = 30  # of quiet
 SAVE_SOON_SECONDS = 1  # after a large change, which would be slow to make again
@@ -84,7 +84,7 @@ class Index:
 
     async def _run(self, fresh: bool) -> None:
         try:
-            scanner = self._scanner = await Child.start("scanner")
+            scanner = self._scanner = await Child.start("routerd.code.scanning.scanner")
             scanner.send(self.scope)
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._listen(scanner))

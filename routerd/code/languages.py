@@ -1,4 +1,4 @@
-"""The languages that are parsed. To add one, add a row here, a file in queries/ and a fixture."""
+"""The languages that are parsed. To add one, add a row here, a file in parsing/queries/ and a fixture."""
 
 from msgspec import Struct
 
@@ -9,7 +9,7 @@ class Language(Struct, frozen=True):
     name: str
     extensions: str
     grammar: str  # `tree_sitter_<module>.<function>`, without the prefix
-    queries: str  # files in queries/, joined
+    queries: str  # files in parsing/queries/, joined
     imports: str  # the rule in `linking.RESOLVERS` that turns its imports into files
     skim: str = ""  # for tests, which need no complexity: a pattern for whole imports, and for a definition's name
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from routerd.code.cache import Cache
-from routerd.code.parsers import Parsers
+from routerd.code.parsing.pool import Parsers
 from routerd.code.report import summarise
 from routerd.code.repository import Repository
 from routerd.code.root import project_root

@@ -10,17 +10,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from routerd.code.cache import Cache
-from routerd.code.changes import Scope
 from routerd.code.critical import Critical
 from routerd.code.facts import code_facts
 from routerd.code.graph import Graph
 from routerd.code.index import Index
 from routerd.code.locate import FRAME, MAX_FILES, NAMED, Found, locate
 from routerd.code.mentions import Mentions, read_mentions
-from routerd.code.parsers import Parsers
+from routerd.code.parsing.pool import Parsers
 from routerd.code.paths import FOREIGN, join
 from routerd.code.risk import Risks
 from routerd.code.root import PROJECT_FILE
+from routerd.code.scanning.changes import Scope
 from routerd.code.settings import CodeSettings, ProjectSettings, read_project
 from routerd.code.summary import RiskyFile
 from routerd.errors import UserError

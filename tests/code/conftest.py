@@ -5,8 +5,8 @@ import time
 import pytest
 
 from routerd.code.graph import Graph
-from routerd.code.linking import relink
-from routerd.code.parser import read_file
+from routerd.code.imports.linking import relink
+from routerd.code.parsing.parser import read_file
 from routerd.code.repositories import Repositories
 from routerd.code.settings import CodeSettings
 

@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from routerd.code.graph import Graph
+from routerd.code.imports.linking import relink
 from routerd.code.languages import LANGUAGES
-from routerd.code.linking import relink
-from routerd.code.manifests import read_manifest
-from routerd.code.parser import MAX_FILE_BYTES, read_file
+from routerd.code.parsing.manifests import read_manifest
+from routerd.code.parsing.parser import MAX_FILE_BYTES, read_file
 from routerd.code.words import hashed, keys_of
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "languages"

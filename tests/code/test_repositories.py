@@ -11,18 +11,20 @@ from pathlib import Path
 import psutil
 import pytest
 
-from routerd.code import parsers
 from routerd.code.graph import Graph
+from routerd.code.parsing import pool
 from routerd.code.repositories import Repositories
 from routerd.code.settings import CodeSettings
 
 FILES = {"app/core.py": "def settle(): ...\n", "app/user.py": "from app.core import settle\n", ".gitignore": "out/\n"}
 
 
-def children(module=""):
+def children(package=""):
     found = psutil.Process().children()
     return [
-        child for child in found if child.status() != "zombie" and f"routerd.code.{module}" in " ".join(child.cmdline())
+        child
+        for child in found
+        if child.status() != "zombie" and f"routerd.code.{package}" in " ".join(child.cmdline())
     ]
 
 
@@ -239,19 +241,19 @@ async def test_a_graph_that_is_replaced_or_dropped_is_freed_without_the_collecto
 
 async def test_a_parser_that_hangs_costs_one_file(repositories, tree, eventually, monkeypatch):
     repository = await repositories.ready(tree.commit(FILES).root)
-    await eventually(lambda: children("parser"))
-    children("parser")[0].suspend()
-    monkeypatch.setattr(parsers, "BATCH_TIMEOUT_SECONDS", 0.2)
+    await eventually(lambda: children("parsing"))
+    children("parsing")[0].suspend()
+    monkeypatch.setattr(pool, "BATCH_TIMEOUT_SECONDS", 0.2)
     tree.write({"stuck.py": "def lost(): ...\n"})
     await eventually(lambda: "stuck.py" in repository.graph.files)
-    monkeypatch.setattr(parsers, "BATCH_TIMEOUT_SECONDS", 20)
+    monkeypatch.setattr(pool, "BATCH_TIMEOUT_SECONDS", 20)
     tree.write({"next.py": "def found_again(): ...\n"})
     await eventually(lambda: first_file(repositories, tree, "found_again()") == "next.py")
 
 
 async def test_when_the_scanner_dies_the_graph_still_answers_and_a_refresh_revives_it(repositories, tree, eventually):
     repository = await repositories.ready(tree.commit(FILES).root)
-    children("scanner")[0].kill()
+    children("scanning")[0].kill()
     await eventually(lambda: repository.index.failed)
     assert first_file(repositories, tree, "fix settle()") == "app/core.py"
     assert "failed" in repositories.summaries()[0].problems[0]

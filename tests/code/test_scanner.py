@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from routerd.code import scanner
-from routerd.code.changes import Scope
 from routerd.code.frames import frame
+from routerd.code.scanning import scanner
+from routerd.code.scanning.changes import Scope
 
 
 def test_at_the_systems_watch_limit_changes_are_found_by_rescanning(tree, monkeypatch):
@@ -39,7 +39,7 @@ def test_churn_is_read_where_refs_are_kept_in_a_reftable(tree, monkeypatch):
 
 
 def test_a_stuck_parser_ends_itself_when_no_daemon_is_left_to():
-    stuck = "import time; from routerd.code import parser as p; p.read_file = lambda *_: time.sleep(60)"
+    stuck = "import time; from routerd.code.parsing import parser as p; p.read_file = lambda *_: time.sleep(60)"
     command = [sys.executable, "-c", f"{stuck}; p.MAX_BATCH_SECONDS = 0.01; p.main()"]
     request = frame({"root": b"/", "batch": [("a.py", b"")]})
     assert subprocess.run(command, input=request).returncode == -signal.SIGALRM

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import msgspec
 
-from routerd.code.extract import compiled, extract, skim
 from routerd.code.frames import frames, reply
 from routerd.code.languages import Language, language_of
-from routerd.code.manifests import is_manifest, read_manifest
 from routerd.code.outline import File, Outline
+from routerd.code.parsing.extract import compiled, extract, skim
+from routerd.code.parsing.manifests import is_manifest, read_manifest
 from routerd.code.paths import is_test
 from routerd.code.words import describe
 

@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 
 from routerd.code import git
-from routerd.code.changes import Scope
 from routerd.code.globs import Globs
 from routerd.code.paths import FOREIGN, name_of
 from routerd.code.root import PROJECT_FILE, find_root
+from routerd.code.scanning.changes import Scope
 
 MAX_LOOSE_ENTRIES = 10_000  # files and folders looked at outside git, where nothing says which matter
 MAX_DEPTH = 40

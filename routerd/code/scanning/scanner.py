@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from routerd.code import git
-from routerd.code.changes import Changes, Scope
 from routerd.code.frames import frames, reply
 from routerd.code.languages import language_of
-from routerd.code.listing import Listing
 from routerd.code.notes import is_note, read_notes
 from routerd.code.paths import ancestors, folder_of, name_of
 from routerd.code.root import PROJECT_FILE, head_commit
+from routerd.code.scanning.changes import Changes, Scope
+from routerd.code.scanning.listing import Listing
 
 if TYPE_CHECKING:
     from watchfiles._rust_notify import RustNotify

@@ -85,7 +85,7 @@ class Parsers:
 
     async def _take(self) -> Child:
         self._spare = [child for child in self._spare if child.alive]
-        return self._spare.pop() if self._spare else await Child.start("parser")
+        return self._spare.pop() if self._spare else await Child.start("routerd.code.parsing.parser")
 
     async def _give_back(self, child: Child) -> None:
         if self._spare:

@@ -1,0 +1,1 @@
+"""Which files a repository holds, and which have changed. The scanner is a child process."""
