@@ -26,6 +26,7 @@ LOG_BYTES, LOG_FILES = 2**20, 3
 SHUTDOWN_SECONDS = 2
 UPKEEP_SECONDS = 5
 BACKLOG = 1024
+SWITCH_SECONDS = 0.0002
 RESTART_STATUS = 75  # EX_TEMPFAIL, on which systemd starts the service again
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,8 @@ log = logging.getLogger(__name__)
 
 def serve(home: Home) -> None:
     os.umask(0o077)
+    # By default, a decision would wait 5 ms for the interpreter's lock after each system call while a thread works.
+    sys.setswitchinterval(SWITCH_SECONDS)
     home.prepare()
     activated = systemd.activated_socket()
     lock.take(home)

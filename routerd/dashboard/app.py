@@ -4,7 +4,6 @@ import asyncio
 import logging
 import re
 import secrets
-import sys
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -53,7 +52,6 @@ HEADERS = {
 HOST = re.compile(r"(localhost|127\.0\.0\.1)(:[0-9]{1,5})?")  # any port, so that it works through `ssh -L`
 FORM = "application/x-www-form-urlencoded"
 STALE_SECONDS = 15  # after this a page is drawn again, for what changes with the clock alone
-SWITCH_SECONDS = 0.0002
 
 log = logging.getLogger(__name__)
 
@@ -63,8 +61,6 @@ class Dashboard:
         self._state, self._access, self._background = state, Access(state.home), Background()
         self._threads = ThreadPoolExecutor(2, "dashboard")
         self._run = secrets.token_hex(4)
-        # By default, a decision would wait 5 ms for the interpreter's lock at every step while a page is drawn.
-        sys.setswitchinterval(SWITCH_SECONDS)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
