@@ -1,10 +1,11 @@
 """What a prompt seems to ask for."""
 
-from typing import Literal
+from typing import Final, Literal
 
 from msgspec import Struct
 
 DEMANDS = ("mechanical", "routine", "substantial", "hard")
+AMBIGUITIES: Final = ("low", "medium", "high")
 KINDS = (
     *("chore", "question", "docs", "tests", "tweak", "bugfix", "debug", "feature"),
     *("refactor", "review", "design", "migration", "security", "perf", "chat"),

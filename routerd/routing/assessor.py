@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from routerd.routing import signals
-from routerd.routing.assessment import DEMANDS, KINDS, Assessment, PastTurn
+from routerd.routing.assessment import AMBIGUITIES, DEMANDS, KINDS, Assessment, PastTurn
 from routerd.routing.facts import Prompt
 from routerd.routing.features import features
 from routerd.routing.offer import accepted, agrees
@@ -19,7 +19,6 @@ from routerd.routing.reading import Reading, read
 from routerd.routing.weights import Weights
 
 WEIGHTS = Path(__file__).with_name("assessor.msgpack")
-AMBIGUITIES: Final = ("low", "medium", "high")
 REACTIONS: Final = ("none", "good", "bad")
 SIZES = (0.1, 0.35, 0.8, 1.8, 5.0)
 # A network's outputs, in order: one for each value of each label.

@@ -4,10 +4,12 @@ from typing import Literal
 
 from msgspec import Struct
 
+Entry = Literal["typed", "slash", "button", "notification", "subagent"]
+
 
 class Prompt(Struct, frozen=True):
     text: str
-    entry: Literal["typed", "slash", "button", "notification", "subagent"] = "typed"
+    entry: Entry = "typed"
     has_image: bool = False
     previous_reply: str = ""  # the end of the last answer, where it is known
     previous_reply_asked: bool = False

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from routerd.errors import UserError
-from routerd.routing.assessment import DEMANDS, KINDS, Assessment
+from routerd.routing.assessment import AMBIGUITIES, DEMANDS, KINDS, Assessment
 from routerd.routing.catalog import Catalog, Model, strength
 from routerd.routing.route import EFFORTS, Route
 
@@ -14,7 +14,6 @@ DIALS: tuple[Dial, ...] = ("economy", "balanced", "quality")
 Cell = str | tuple[str, ...]
 
 LADDER = ("haiku/low", "haiku/high", "sonnet/low", "sonnet/high", "opus/low", "opus/medium", "opus/high", "opus/xhigh")
-AMBIGUITIES = ("low", "medium", "high")
 
 
 class Rule(Struct, frozen=True, forbid_unknown_fields=True):

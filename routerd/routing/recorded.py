@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from routerd.errors import UserError
 from routerd.routing.assessment import DEMANDS, Assessment
 from routerd.routing.catalog import Demand
-from routerd.routing.facts import CodeFacts
+from routerd.routing.facts import CodeFacts, Entry
 from routerd.routing.route import Route
 from routerd.routing.session import CLIENT_DEFAULT, ONE_HOUR
 
@@ -29,7 +29,7 @@ class RecordedTurn(Struct, frozen=True, kw_only=True, omit_defaults=True):
     prompt: str = ""
     assessment: Assessment | None = None  # stands in for a prompt that was not kept: `Decision.unshifted`
     facts: CodeFacts = CodeFacts()
-    entry: Literal["typed", "slash", "button", "notification", "subagent"] = "typed"
+    entry: Entry = "typed"
     agent_type: str = ""
     has_image: bool = False
     prev_reply_asked: bool = False

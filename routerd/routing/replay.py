@@ -1,5 +1,6 @@
 """Run the live decision over recorded turns, with a simulated clock and cache."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -58,10 +59,10 @@ class Simulation:
 
 def replay(router: Router, turns: Iterable[RecordedTurn]) -> list[Decision]:
     """A decision for each turn. Sessions may be interleaved, but each one's turns must be in order."""
-    simulations: dict[str, Simulation] = {}
+    simulations: dict[str, Simulation] = defaultdict(lambda: Simulation(router.catalog))
     decisions, account = [], Account()
     for turn in turns:
-        simulation = simulations.get(turn.session) or simulations.setdefault(turn.session, Simulation(router.catalog))
+        simulation = simulations[turn.session]
         simulation.arrive(turn)
         prompt = Prompt(
             turn.prompt,

@@ -1,6 +1,6 @@
 """What replayed routes would have cost, and whether they would have been enough."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -86,10 +86,10 @@ def outcomes(
     catalog: Catalog, turns: Sequence[RecordedTurn], routes: Sequence[Route], demands: Sequence[Sequence[float]]
 ) -> list[Outcome | None]:
     """Each turn's cost with a cache of its own for this series of routes. None where a price is unknown."""
-    simulations: dict[str, Simulation] = {}
+    simulations: dict[str, Simulation] = defaultdict(lambda: Simulation(catalog))
     found = []
     for turn, route, chances in zip(turns, routes, demands, strict=True):
-        simulation = simulations.get(turn.session) or simulations.setdefault(turn.session, Simulation(catalog))
+        simulation = simulations[turn.session]
         simulation.arrive(turn)
         model = catalog.find(route.model)
         found.append(_outcome(catalog, simulation, turn, model, route, chances) if model and model.price else None)

@@ -8,12 +8,12 @@ from routerd.routing.assessment import PastTurn
 from routerd.routing.facts import Prompt
 from routerd.routing.offer import agrees
 from routerd.routing.reading import Reading
+from routerd.routing.session import PAST_TURNS
 
 BAD, FOLLOWS = 3, 4  # where these are among the scores of a text
 
 FADE = 0.8  # how much a turn counts against the one after it
-REMEMBERED_TURNS = 12
-OPENING_TOKENS = 20_000  # any context up to this is a session's start
+SMALL_CONTEXT = 20_000  # any context up to this is a session's start
 LONG_GAP_SECONDS = 3600
 BRIEFING = 200  # characters; a model briefs a subagent at length whatever the task, so more tells nothing
 USUAL_LOG_ODDS = (0.9, -0.6, -2.8)  # of needing more than each demand
@@ -43,13 +43,13 @@ def of_session(
     prompt: Prompt, past: Sequence[PastTurn], context_tokens: int, gap_s: float | None, leaning: Sequence[float]
 ) -> list[float]:
     """`leaning` holds measures of how far the prompt rests on the turn before it."""
-    recent = [_summary(past[-back]) for back in range(1, min(len(past), REMEMBERED_TURNS) + 1)] or [NO_TURN]
+    recent = [_summary(past[-back]) for back in range(1, min(len(past), PAST_TURNS) + 1)] or [NO_TURN]
     fades = [FADE**back for back in range(len(recent))]
     usual = [sum(map(mul, fades, column)) / (sum(fades) + 1) for column in zip(*recent, strict=True)]
     return [
         bool(past),
         log(len(recent)),
-        log(max(context_tokens / OPENING_TOKENS, 1)),
+        log(max(context_tokens / SMALL_CONTEXT, 1)),
         log1p(min(max(gap_s or 0, 0), LONG_GAP_SECONDS)),
         prompt.previous_reply_asked,
         prompt.after_machine_turn,

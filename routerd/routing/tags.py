@@ -51,7 +51,8 @@ def read(text: str, catalog: Catalog, *, any_name: bool = False) -> Tagged:
         elif name and (pin := pin_for(name, f"#!{name}", catalog, any_name=any_name)):
             obeyed.append(pin)
         else:
-            unknown.extend([match] if name else [])
+            if name:
+                unknown.append(match)
             return match[0]
         return ""
 
