@@ -32,3 +32,8 @@ class CodeFacts(Struct, frozen=True):
     hard_term: str = ""  # one of the repository's `hard_terms` that the prompt uses
     area: str = ""  # the folder that the work is in, such as "app/payments"
     reason: str = ""  # "touches app/payments/ledger.py: 12 dependents, no tests, critical path payments"
+
+
+def is_slash_command(text: str) -> bool:
+    """Whether a prompt starts with `/name`, as opposed to a path."""
+    return text.startswith("/") and text.split(maxsplit=1)[0].count("/") == 1

@@ -78,3 +78,7 @@ def pin_for(name: str, source: str, catalog: Catalog, *, any_name: bool = False)
 
 def known_names(catalog: Catalog) -> str:
     return f"Known: {', '.join(catalog.names)} or a full Claude id, with /{'|'.join(EFFORTS)} for an effort"
+
+
+def not_a_model(name: str, catalog: Catalog) -> str:
+    return f"#!{name} is not a model. {known_names(catalog)}."

@@ -15,7 +15,7 @@ from routerd.ledger.repository import repository_of
 from routerd.routing import opinion, tags
 from routerd.routing.assessment import DEMANDS, Assessment
 from routerd.routing.decision import Decision
-from routerd.routing.facts import Prompt
+from routerd.routing.facts import Prompt, is_slash_command
 from routerd.routing.route import Route
 from routerd.routing.session import CLIENT_DEFAULT, Session
 from routerd.routing.shifts import unsure
@@ -88,13 +88,12 @@ async def preview(state: State, ask: Ask, assessment: Assessment | None = None) 
         experience=experience,
         assessment=assessment,
     )
-    unknown = f"#!{tagged.unknown} is not a model. {tags.known_names(state.catalog)}."
+    unknown = tags.not_a_model(tagged.unknown, state.catalog)
     return _also(decision, unknown) if tagged.unknown else decision
 
 
 def _prompt(text: str) -> Prompt:
-    command = text.split(maxsplit=1)[0] if text.startswith("/") else ""
-    return Prompt(text, "slash" if command.count("/") == 1 else "typed")
+    return Prompt(text, "slash" if is_slash_command(text) else "typed")
 
 
 def _also(decision: Decision, reason: str) -> Decision:

@@ -37,7 +37,7 @@ async def plan(state: State, ask: RunAsk) -> RunPlan:
     pinned = replace(session, pin=Pin(source="!noroute") if left_alone else pin)
     decision = state.router.decide(Prompt(tagged.text), pinned, state.account, now, facts, experience)
     if tagged.unknown and not pin:
-        decision = replace(decision, notice=f"#!{tagged.unknown} is not a model. {tags.known_names(state.catalog)}.")
+        decision = replace(decision, notice=tags.not_a_model(tagged.unknown, state.catalog))
     steps = [decision.route]
     # --route says where to start. A route that the prompt itself asks for is a pin, and always wins.
     while (ask.route or decision.basis == "routed") and (

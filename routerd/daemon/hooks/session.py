@@ -19,6 +19,7 @@ from routerd.daemon.mod import Mod
 from routerd.daemon.state import State
 from routerd.daemon.turns import Turns
 from routerd.routing.decision import Decision
+from routerd.routing.facts import is_slash_command
 from routerd.routing.route import Pin, Route
 
 SETTLE_SECONDS = 0.2  # how long a hook waits for the turn before it to be recorded
@@ -99,8 +100,7 @@ class Hooks:
             self._settle(None, None)
         await trail.settled(SETTLE_SECONDS)
         origin = "task-notification" if payload.prompt.startswith(hooks.NOTIFICATION) else "composer"
-        command = payload.prompt.split(maxsplit=1)[0] if payload.prompt.startswith("/") else ""
-        reply = self.mod.answer(events.Prompt(payload.prompt, origin, command.count("/") == 1, **self.stamp))
+        reply = self.mod.answer(events.Prompt(payload.prompt, origin, is_slash_command(payload.prompt), **self.stamp))
         self.output.block = reply.drop
         if conversation.marker and not conversation.queued.noroute:
             self.output.context.append(f"[LUNAROUTE:{conversation.marker}]")
