@@ -1,11 +1,5 @@
-from fnmatch import fnmatchcase
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from routerd.code.globs import Globs
-from routerd.code.root import find_root, head_commit, main_root, project_root
 from routerd.code.settings import CodeSettings, Weights, read_project
 from routerd.errors import UserError
 
@@ -36,48 +30,3 @@ def test_a_repositorys_lists_add_to_the_users_and_its_weights_replace_them(tree)
 def test_a_bad_file_is_refused_with_its_cause(tree, text, cause):
     with pytest.raises(UserError, match=rf"\.routerd\.toml is ignored: .*{cause}.*Mend it"):
         read_project(tree.write({".routerd.toml": text}).root)
-
-
-@pytest.mark.parametrize(
-    ("glob", "path", "matches"),
-    [
-        ("auth", "src/Auth/a.py", True),
-        ("auth", "src/oauth/a.py", False),
-        ("/auth", "src/auth/a.py", False),
-        ("./src/", "src/a.py", True),
-        ("src/*.py", "src/deep/a.py", False),
-        ("src/**/a.py", "src/a.py", True),
-        ("**/b/**/*.sql", "a/b/c/b/d.sql", True),
-        ("a*a", "a", False),
-        ("pages/[id]", "pages/[id]/a.ts", True),
-        ("*a" * 99 + "b", "a" * 250, False),
-        ("**/a/" * 39 + "b", "a/" * 80 + "c", False),
-    ],
-)
-def test_globs(glob, path, matches):
-    assert bool(Globs([glob]).match(path)) == matches
-
-
-@given(st.text("ab*", min_size=1, max_size=6), st.text("ab", min_size=1, max_size=6))
-def test_a_glob_for_one_name_agrees_with_fnmatch(glob, name):
-    assert bool(Globs([glob]).match(name)) == fnmatchcase(name, glob)
-
-
-def test_roots_and_commits_are_read_without_git(tree, tmp_path):
-    assert find_root(tree.root) is None
-    tree.commit({"a/b/c.py": ""})
-    linked = tmp_path.resolve() / "linked"
-    tree.git("worktree", "add", "--detach", linked)
-    assert (find_root(tree.root / "a/b"), find_root(linked / "a")) == (tree.root, linked)
-    assert main_root(linked) == main_root(tree.root) == tree.root
-    assert head_commit(tree.root) == head_commit(linked) == tree.git("rev-parse", "HEAD")
-    tree.git("pack-refs", "--all")
-    assert head_commit(tree.root) == head_commit(linked)
-    tree.git("switch", "--orphan", "unborn")
-    assert head_commit(tree.root) == ""
-
-
-def test_a_home_folder_under_git_is_not_one_project(tree, monkeypatch):
-    monkeypatch.setenv("HOME", str(tree.commit({"a/b/c.py": "", "d/.routerd.toml": "#", "d/e/f.py": ""}).root))
-    assert project_root(tree.root / "a/b") == tree.root / "a/b"
-    assert project_root(tree.root / "d/e") == tree.root / "d"
