@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-SLICE_SECONDS = 0.001
+SLICE_SECONDS = 0.0003
 
 
 class Pace:

@@ -19,6 +19,7 @@ from routerd.code.words import describe
 
 MAX_FILE_BYTES = 1_000_000
 MAX_MEAN_LINE = 500  # characters; beyond this a file is minified
+NICENESS = 5  # parsers take every core, and decisions come first
 MAX_BATCH_SECONDS = 30  # the daemon ends a stuck parser sooner, unless it has itself been killed
 
 
@@ -47,6 +48,7 @@ def _source(file: Path) -> bytes:
 
 
 def main() -> None:
+    os.nice(NICENESS)
     gc.disable()  # parsing makes no cycles, only many objects for the collector to visit
     for request in frames(sys.stdin.buffer):
         match msgspec.msgpack.decode(request):
