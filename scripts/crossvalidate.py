@@ -18,7 +18,7 @@ from routerd.routing.recorded import RecordedTurn
 from routerd.routing.replay import replay
 from routerd.routing.route import Route
 from routerd.routing.router import Router
-from routerd.routing.score import FIXED, Score, outcomes, summarise
+from routerd.routing.score import FIXED, Score, summarise, tallies
 from scripts.train import fold_assessors, options
 
 HARDER_SHARE = 0.13
@@ -40,8 +40,8 @@ def scores(turns: list[RecordedTurn], routes: list[Route]) -> tuple[Score, Score
     """As labelled, and with the hard turns weighted up to HARDER_SHARE of all."""
     catalog = Catalog.load()
     demands = [[float(each == turn.label.demand) for each in range(HARD + 1)] for turn in turns]
-    found = outcomes(catalog, turns, routes, demands)
-    rows = list(zip(turns, found, outcomes(catalog, turns, [turn.default for turn in turns], demands), strict=True))
+    found = tallies(catalog, turns, routes, demands)
+    rows = list(zip(turns, found, tallies(catalog, turns, [turn.default for turn in turns], demands), strict=True))
     share = sum(chances[HARD] for chances in demands) / len(turns)
     weight = HARDER_SHARE / (1 - HARDER_SHARE) * (1 - share) / share
     return summarise(rows), summarise(rows, [weight if chances[HARD] else 1.0 for chances in demands])

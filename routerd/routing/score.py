@@ -43,7 +43,7 @@ class Report(Struct, frozen=True):
     fixed: dict[str, Score]
 
 
-class Outcome(Struct, frozen=True):
+class Tally(Struct, frozen=True):
     """One turn on one route."""
 
     cost: float
@@ -59,11 +59,11 @@ def score(
         [float(each == turn.label.demand) for each in range(len(DEMANDS))] if turn.label else made.assessment.demands
         for turn, made in zip(turns, decisions, strict=True)
     ]
-    routed = outcomes(catalog, turns, [decision.route for decision in decisions], demands)
-    default = outcomes(catalog, turns, [turn.pinned or turn.default for turn in turns], demands)
+    routed = tallies(catalog, turns, [decision.route for decision in decisions], demands)
+    default = tallies(catalog, turns, [turn.pinned or turn.default for turn in turns], demands)
     priced = [number for number, pair in enumerate(zip(routed, default, strict=True)) if all(pair)]
 
-    def summary(found: Sequence[Outcome | None]) -> Score:
+    def summary(found: Sequence[Tally | None]) -> Score:
         return summarise([(turns[n], mine, base) for n in priced if (mine := found[n]) and (base := default[n])])
 
     return Report(
@@ -75,16 +75,16 @@ def score(
         routed=summary(routed),
         default=summary(default),
         fixed={
-            str(route): summary(outcomes(catalog, turns, [route] * len(turns), demands))
+            str(route): summary(tallies(catalog, turns, [route] * len(turns), demands))
             for route in fixed
             if (model := catalog.find(route.model)) and model.price
         },
     )
 
 
-def outcomes(
+def tallies(
     catalog: Catalog, turns: Sequence[RecordedTurn], routes: Sequence[Route], demands: Sequence[Sequence[float]]
-) -> list[Outcome | None]:
+) -> list[Tally | None]:
     """Each turn's cost with a cache of its own for this series of routes. None where a price is unknown."""
     simulations: dict[str, Simulation] = defaultdict(lambda: Simulation(catalog))
     found = []
@@ -92,13 +92,13 @@ def outcomes(
         simulation = simulations[turn.session]
         simulation.arrive(turn)
         model = catalog.find(route.model)
-        found.append(_outcome(catalog, simulation, turn, model, route, chances) if model and model.price else None)
+        found.append(_tally(catalog, simulation, turn, model, route, chances) if model and model.price else None)
         simulation.finish(turn, route)
     return found
 
 
-def summarise(rows: Sequence[tuple[RecordedTurn, Outcome, Outcome]], weights: Sequence[float] | None = None) -> Score:
-    """Each row is a turn, its outcome, and its outcome on the default route."""
+def summarise(rows: Sequence[tuple[RecordedTurn, Tally, Tally]], weights: Sequence[float] | None = None) -> Score:
+    """Each row is a turn, its tally, and its tally on the default route."""
     weighted = list(zip(weights or [1.0] * len(rows), rows, strict=True))
     cost = sum(weight * mine.cost for weight, (_, mine, _) in weighted)
     same = sum(weight * mine.cost_same_tokens for weight, (_, mine, _) in weighted)
@@ -121,9 +121,9 @@ def summarise(rows: Sequence[tuple[RecordedTurn, Outcome, Outcome]], weights: Se
     )
 
 
-def _outcome(
+def _tally(
     catalog: Catalog, simulation: Simulation, turn: RecordedTurn, model: Model, route: Route, chances: Sequence[float]
-) -> Outcome:
+) -> Tally:
     context, seconds = simulation.session.context, turn.cache_seconds
     cache = simulation.session.caches.get(plain_name(model.id))
     changed = cache and cache.effort != route.effort and not model.effort_keeps_cache
@@ -138,7 +138,7 @@ def _outcome(
         redo += chance * REDO_CHANCE[max(demand - serves, 0)]
     if redo and (opus := catalog.find(CLIENT_DEFAULT.model)) and opus.price:
         load += redo * (load_cost(opus, context, context, seconds) + work_cost(opus, context, size, seconds))
-    return Outcome(load + factor * work, load + work, turn.label.demand - serves if turn.label else None)
+    return Tally(load + factor * work, load + work, turn.label.demand - serves if turn.label else None)
 
 
 def _share(flags: Sequence[tuple[float, bool]]) -> float | None:

@@ -66,10 +66,11 @@ def unsure(assessment: Assessment) -> bool:
     return max(assessment.demands) < UNSURE_BELOW and assessment.follows < 0.5
 
 
-def blend(assessment: Assessment, demand: int, confidence: float = 1.0) -> Assessment:
+def blend(assessment: Assessment, demand: int) -> Assessment:
     """Mix in a second opinion. It never counts for more than the local model, which has seen the session."""
-    weight = OPINION_WEIGHT * min(max(confidence, 0.0), 1.0)
-    demands = tuple((1 - weight) * p + weight * (each == demand) for each, p in enumerate(assessment.demands))
+    demands = tuple(
+        (1 - OPINION_WEIGHT) * p + OPINION_WEIGHT * (each == demand) for each, p in enumerate(assessment.demands)
+    )
     return replace(assessment, demands=demands)
 
 

@@ -12,8 +12,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from routerd.routing import signals
-from routerd.routing.assessment import KINDS
-from routerd.routing.assessor import AMBIGUITIES
+from routerd.routing.assessment import AMBIGUITIES, KINDS
 from routerd.routing.features import BUCKETS, features
 from routerd.routing.reading import Reading
 from routerd.routing.weights import ZERO, Table
