@@ -15,10 +15,10 @@ MAX_DEFINITIONS = 1000
 HEAD_BYTES = 64 << 10
 
 
-def names_route(kind: str, cwd: Path, arguments: Sequence[str]) -> bool:
-    """One whose definition cannot be found is taken to, so that routerd never overrides it."""
-    definition = _from_flag(kind, arguments) or _from_files(kind, cwd, arguments)
-    return definition is None or definition.get("model", "inherit") != "inherit" or "effort" in definition
+def chosen(kind: str, cwd: Path, arguments: Sequence[str]) -> set[str]:
+    """Which of "model" and "effort" it names. One that cannot be found counts as the latter, and so is not routed."""
+    definition = _from_flag(kind, arguments) or _from_files(kind, cwd, arguments) or {"effort": ""}
+    return {half for half in ("model", "effort") if definition.get(half, "inherit") != "inherit"}
 
 
 def _from_flag(kind: str, arguments: Sequence[str]) -> dict[str, str] | None:

@@ -89,6 +89,7 @@ class Prompt(Event):
     origin: str
     slash: bool = False
     waits: bool = False  # it will not be absorbed into the running turn
+    idle: bool = False  # no turn was running
     has_image: bool = False
 
 
@@ -129,7 +130,8 @@ class Agent(Event):
     kind: str
     provider: str
     fork: bool
-    named: bool
+    named: bool  # its model
+    effort_named: bool = False
     parent: str | None = None
     pin: Pin | None = None
 
@@ -144,6 +146,7 @@ class Turn(Event):
     previous_reply: str = ""
     totals: Totals | None = None
     adopted: Adoption | None = None
+    planning: bool = False
     opinion: str | None = None  # the answer to a consultation
     missed: bool = False  # it ran without the daemon's answer
 

@@ -36,7 +36,7 @@ class Subagent(Struct):
     kind: str
     parent: str | None = None  # the subagent that started it
     fork: bool = False
-    named: bool = False  # its caller or definition chose its route
+    chosen: set[str] = set()  # by its caller or definition: "model", "effort" or both
     pin: Pin | None = None
     route: Route | None = None  # of its last run, whose cache a later one would read
 

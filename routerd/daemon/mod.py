@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from routerd.claude import agents, events, flags
 from routerd.claude.events import Client, Reply
@@ -37,12 +37,16 @@ class Mod:
             gateway=client.gateway,
         )
         arguments = flags.of_process(client.pid)
+        if flags.value(arguments, "--model") == "default":
+            steering.set_pin(conversation, None)
+        steering.keep_pin(conversation, client.default_model)
+        pin = conversation.session.pin
         given = [flag for flag in ("--model", "--effort") if flags.value(arguments, flag) not in UNSET]
         if "--model" in given:
             steering.set_pin(conversation, Pin(source=" and ".join(given)))
         elif given:
             steering.pin_effort(conversation, "--effort")
-        elif client.effort_variable in EFFORTS and not conversation.session.pin:
+        elif client.effort_variable in EFFORTS and (not pin or "effort" in pin.source.lower()):
             steering.pin_effort(conversation, "CLAUDE_CODE_EFFORT_LEVEL")
         if (pin := conversation.session.pin) and (problem := steering.lacks_gateway(self.turns, pin)):
             steering.set_pin(conversation, None)
@@ -54,19 +58,19 @@ class Mod:
             case events.Start():
                 self._start(event)
             case events.Prompt():
+                self.queued.forget_withdrawn(event)
                 self.queued.add(event)
             case events.Skill():
                 self.queued.named_route(event)
             case events.Model() if event.source in CHOSEN_BY_USER:
                 conversation.adopted = None
                 steering.set_pin(conversation, Pin(source="/model") if event.requested_model else None)
-                conversation.session = replace(
-                    conversation.session, default=replace(conversation.session.default, model=event.to_model)
-                )
+                self._own(model=event.to_model)
             case events.Effort() if event.args.strip().lower() in EFFORTS:
                 steering.pin_effort(conversation, "/effort")
+                self._own(effort=event.args.strip().lower())
             case events.Effort() if event.args.strip().lower() == "auto":
-                if conversation.session.pin == Pin(source="/effort"):
+                if (pin := conversation.session.pin) and pin.source == "/effort":
                     steering.set_pin(conversation, None)
             case events.Effort():
                 conversation.effort_picked = not event.args.strip()
@@ -111,8 +115,13 @@ class Mod:
             case events.Step():
                 return self._step(event)
 
+    def _own(self, **half: str) -> None:
+        session = self.conversation.session
+        self.conversation.session = replace(session, default=replace(session.default, **half))
+
     def _start(self, event: events.Start) -> None:
         conversation = self.conversation
+        unknown = conversation.foreign or not conversation.cwd  # a branch is known before it has a turn of its own
         self.turns.enter(event.cwd)
         if event.source in ("startup", "clear"):
             conversation.explained_usd = 0
@@ -121,7 +130,7 @@ class Mod:
             conversation.session = replace(conversation.session, pin=before.session.pin, default=before.session.default)
             conversation.off, conversation.marker = before.off, before.marker
         conversation.ended = False
-        conversation.foreign = event.source == "resume" and not conversation.last
+        conversation.foreign = event.source == "resume" and unknown and not conversation.last
         conversation.adopted = before.adopted if before else self._adoption(event.model)
         self.queued.resume = event if event.context_tokens else None
 
@@ -136,6 +145,8 @@ class Mod:
 
     def _prompt(self, event: events.Prompt | events.Arguments) -> Reply:
         reply, text = Reply(), event.text
+        if isinstance(event, events.Prompt):
+            self.queued.forget_withdrawn(event)
         if event.origin in events.USER_ORIGINS and not (isinstance(event, events.Prompt) and event.slash):
             tagged = steering.read_tags(self.turns, text)
             message = steering.obey_tags(self.turns, tagged)
@@ -166,10 +177,12 @@ class Mod:
 
     def _spawned(self, event: events.Agent) -> None:
         conversation = self.conversation
-        named = event.named or self.client.subagent_model not in UNSET
-        if not named and event.provider != agents.BUILT_IN:
-            named = agents.names_route(event.kind, Path(conversation.cwd), flags.of_process(self.client.pid))
-        conversation.subagents[event.agent] = Subagent(event.kind, event.parent, event.fork, named, event.pin)
+        chosen = {"effort"} if event.effort_named else set()
+        if event.named or self.client.subagent_model not in UNSET:
+            chosen.add("model")
+        elif event.provider != agents.BUILT_IN:
+            chosen |= agents.chosen(event.kind, Path(conversation.cwd), flags.of_process(self.client.pid))
+        conversation.subagents[event.agent] = Subagent(event.kind, event.parent, event.fork, chosen, event.pin)
         if len(conversation.subagents) > MAX_SUBAGENTS:
             del conversation.subagents[next(iter(conversation.subagents))]
 
@@ -179,19 +192,22 @@ class Mod:
             return Reply()
         route, own = turn.route, event.own
         if own != turn.own:  # a skill, /model, /effort or the client's own fallback has stepped in
-            model = own.model if own.model != turn.own.model else route.model
-            turn.route, turn.own = Route(model, own.effort if own.effort != turn.own.effort else route.effort), own
+            changed = {half: value for half, value in asdict(own).items() if value != getattr(turn.own, half)}
+            turn.route, turn.default, turn.own = replace(route, **changed), replace(turn.default, **changed), own
             turns.announce(turn, "changed by Claude Code")
         elif turn.agent:
             turns.watch(turn)
         elif (pin := conversation.session.pin) != turn.pin and pin:
-            turn.route, turn.pin = pin.over(turn.default), pin
+            turn.route, turn.pin = _in_turn(pin.over(turn.default), route), pin
             turn.decision = replace(turn.decision, basis="pinned")
         elif not conversation.off:
             turns.watch(turn)
+        noroute = self.queued.noroute
         if not turn.agent and (prompt := self.queued.absorb()) and turn.decision.basis == "routed":
-            decision = turns.decide(prompt)
-            if decision.basis == "pinned" or turns.stronger(decision.route, turn.route):
+            if noroute:
+                turn.route, turn.decision = _in_turn(turn.default, route), replace(turn.decision, basis="untouched")
+                turns.announce(turn, "not routed: !noroute")
+            elif (decision := turns.decide(prompt)).basis == "pinned" or turns.stronger(decision.route, turn.route):
                 turns.escalate(turn, decision.route, f"your new prompt: {decision.reasons[0]}")
         return self._route(turn)
 
@@ -235,6 +251,11 @@ class Mod:
                 )
         if totals and totals.cost:
             self.turns.reconcile(f"{self.client.launch}:{event.n}", totals.cost.usd)
+
+
+def _in_turn(wanted: Route, current: Route) -> Route:
+    """Inside a turn the client changes effort only along with a prompt that no mod has rewritten (2.1.358)."""
+    return Route(wanted.model, current.effort or wanted.effort)
 
 
 def _marked(text: str, name: str) -> str:

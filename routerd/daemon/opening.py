@@ -15,7 +15,6 @@ from routerd.routing.route import Pin, Route
 from routerd.routing.session import FIVE_MINUTES, ONE_HOUR
 from routerd.routing.shifts import unsure
 
-CLIENT_PINS = ("/model", "--model")
 CLOCKS_AGREE_SECONDS = 5
 
 
@@ -25,6 +24,7 @@ class Opening:
         self.conversation, self.queued = turns.conversation, turns.conversation.queued
         self.subagent = self.conversation.subagents.get(event.agent or "")
         turns.enter(event.cwd)
+        self.chosen = self._chosen()
         self.default = self._default()
         self.prompt = self._prompt()
         if not event.agent:
@@ -86,13 +86,19 @@ class Opening:
             return f"chosen by /{self.queued.skill.name}"
         if self.conversation.off:
             return "routing is off until `/route auto`"
-        agent, arguments = (
-            self.event.session_agent,
-            flags.of_process(self.client.pid) if self.event.session_agent else [],
-        )
-        if agent and not self.conversation.session.pin and agents.names_route(agent, Path(self.event.cwd), arguments):
-            return f"chosen by the {agent} agent"
+        if self.chosen and not self.conversation.session.pin:
+            return f"chosen by the {self.event.session_agent} agent"
         return ""
+
+    def _chosen(self) -> set[str]:
+        """The halves of the route that a command's or an agent's definition names."""
+        if self.subagent:
+            return self.subagent.chosen
+        if skill := self.queued.skill:
+            return {half for half in ("model", "effort") if getattr(skill, half) not in ("", "inherit")}
+        if agent := self.event.session_agent:
+            return agents.chosen(agent, Path(self.event.cwd), flags.of_process(self.client.pid))
+        return set()
 
     def _subagent_decision(self) -> Decision:
         subagent, conversation = self.subagent, self.conversation
@@ -103,8 +109,8 @@ class Opening:
             return self._following(parent.route if parent else self.default, "shares its parent's context")
         if subagent.pin:
             return self.turns.decide(self.prompt, subagent.pin)
-        if subagent.named:
-            return self._fixed(self.event.own, "chosen by its caller or definition")
+        if subagent.chosen:
+            return self._fixed(self.default, "chosen by its caller or definition")
         if conversation.off or (conversation.last and conversation.last.decision.reasons[0].endswith("!noroute")):
             return self._fixed(self.default, "not routed")
         decision = self.turns.decide(self.prompt)
@@ -135,18 +141,24 @@ class Opening:
     def _default(self) -> Route:
         """What would run without routerd. A resumed session's own model may be only the last one routed."""
         own, conversation = self.event.own, self.conversation
+        if conversation.foreign or "model" in self.chosen:
+            return own
         model = own.model
         for adopted in (self.event.adopted, conversation.adopted):  # the later first
-            model = adopted.from_model if adopted and model == adopted.to_model else model
-        pin, skill = conversation.session.pin, self.queued.skill
-        chosen = (skill and skill.model) or (self.subagent and self.subagent.named)
-        if model == own.model or chosen:
+            if adopted and model == adopted.to_model:
+                model = self._opusplan() or adopted.from_model
+        if model == own.model:
             return own
-        if conversation.foreign or (pin and pin.source.startswith(CLIENT_PINS)):
-            return own
-        before = conversation.session.default
-        same = self.turns.same_model(before, Route(model)) and not (pin and not pin.model)
-        return Route(model, before.effort if same else own.effort)
+        pin, before = conversation.session.pin, conversation.session.default
+        own_effort = "effort" in self.chosen or (pin and not pin.model)
+        same = self.turns.same_model(before, Route(model))
+        return Route(model, before.effort if same and not own_effort else own.effort)
+
+    def _opusplan(self) -> str | None:
+        """The client stops changing models with plan mode once it has adopted one."""
+        if self.client.default_model != "opusplan":
+            return None
+        return self.turns.by_id(Route("opus" if self.event.planning else "sonnet")).model
 
     def _update_session(self) -> None:
         conversation, event = self.conversation, self.event

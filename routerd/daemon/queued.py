@@ -20,6 +20,11 @@ class Queued(Struct):
             event.text = f"{event.text[:KEPT_CHARACTERS]}\n{event.text[-KEPT_CHARACTERS:]}"
         self.prompts = [*self.prompts, event][-MAX_PROMPTS:]
 
+    def forget_withdrawn(self, event: events.Prompt) -> None:
+        """Nothing waits in an idle terminal, so what is still here was taken back, or blocked by a hook."""
+        if event.idle and event.origin == "composer" and self.prompts:
+            self.prompts, self.noroute, self.skill = [], False, None
+
     def named_route(self, event: events.Skill) -> None:
         if any(prompt.slash for prompt in self.prompts) and (event.effort or event.model != "inherit"):
             self.skill = event

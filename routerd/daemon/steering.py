@@ -27,6 +27,19 @@ def pin_effort(conversation: Conversation, source: str) -> None:
     conversation.session = replace(conversation.session, pin=Pin(pin.model if pin else None, source=source))
 
 
+def keep_pin(conversation: Conversation, default_model: str | None) -> None:
+    """A new launch does not hold what /model, /effort or a flag chose in the last one, so the pin has to name it."""
+    session = conversation.session
+    if not (pin := session.pin):
+        return
+    two_models = default_model == "opusplan" and pin.source.startswith("/model")
+    if pin.source.startswith(("/model", "--model")) and not two_models:
+        pin = replace(pin, model=pin.model or session.default.model)
+    if "effort" in pin.source.lower():
+        pin = replace(pin, effort=pin.effort or session.default.effort)
+    conversation.session = replace(session, pin=pin)
+
+
 def read_tags(turns: Turns, text: str) -> Tagged:
     return tags.read(text, turns.catalog, any_name=turns.state.config.gateway.marker)
 

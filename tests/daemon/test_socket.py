@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from tests.support.dialogue import CHORE
-from tests.support.mod import Client
+from tests.support.dialogue import CHORE, HARD
+from tests.support.mod import IDS, OWN, Client
 
 
 @pytest.fixture
@@ -80,3 +80,28 @@ def test_quota_from_one_session_shows_in_another(daemon):
     Client(daemon).turn(CHORE, totals={"rateLimits": [{"kind": "five_hour", "percentUsed": 91, "resetsAt": resets}]})
     daemon.run("routerd", "restart")
     assert "5h 91%" in daemon.status_line({"session_id": "other"})
+
+
+def test_a_queued_prompt_that_was_taken_back_does_not_steer_the_next(daemon):
+    client = Client(daemon)
+    client.ask("prompt", text="use opus for this !noroute", origin="composer")
+    client.notes.append(client.event("prompt", text=CHORE, origin="composer", idle=True))
+    assert client.turn(CHORE)["model"] == "haiku"
+
+
+def test_noroute_typed_during_a_turn_moves_it_to_the_users_own_model(daemon):
+    client = Client(daemon)
+    route = client.ask("turn", **client.opening(CHORE))["route"]
+    assert route["model"] == "haiku"
+    client.ask("prompt", text="and tag it !noroute", origin="composer")
+    assert client.ask("step", turn=client.turn_id, own=OWN)["route"] == OWN | {"effort": route["effort"]}
+
+
+def test_a_branch_resumed_before_its_first_turn_keeps_the_users_own_model(daemon):
+    client = Client(daemon)
+    client.turn(CHORE)
+    previous, client.session = client.session, "branch"
+    client.notes.append(client.event("start", source="fork", cwd=client.cwd, previous=previous))
+    client.notes.append(client.event("start", source="resume", cwd=client.cwd, model=IDS["haiku"]))
+    adopted = client.opening(HARD) | {"own": OWN | {"model": IDS["haiku"]}}
+    assert client.ask("turn", **adopted)["route"] == OWN

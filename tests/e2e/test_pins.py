@@ -45,8 +45,9 @@ def test_noroute_skips_one_prompt(user, api):
 )
 def test_a_flag_is_a_pin(user, api, flags, route):
     user.claude(CHORE, *flags)
-    user.claude(CHORE, "--continue", *(flags if "--effort" in flags else []))
-    assert api.routes == [route, route]
+    user.claude("use haiku for this: git status", "--continue", *flags)
+    user.claude(CHORE, "--continue")
+    assert api.routes[::2] == [route, route]
 
 
 def test_a_flag_in_the_prompt_is_text_and_the_default_model_is_no_pin(user, api):
@@ -63,6 +64,22 @@ def test_a_command_keeps_the_route_that_it_names_and_takes_tags(user, api):
     user.claude("/look #!sonnet/low this")
     assert api.routes == ["opus/medium", "sonnet/low"]
     assert "#!" not in api.requests[1].text
+
+
+def test_a_resumed_session_gives_a_definition_what_it_names_and_the_users_own_for_the_rest(user, api):
+    for name, half in (
+        ("commands/deep", "effort: max"),
+        ("agents/deep", "effort: max"),
+        ("agents/mid", "model: sonnet"),
+    ):
+        path = user.claude_folder / f"{name}.md"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"---\nname: {path.stem}\ndescription: Helps\n{half}\n---\nHelp.")
+    api.script = lambda seen: delegating(kind="deep")(seen) if seen.prompt != CHORE else None
+    user.claude(CHORE)
+    user.claude("/deep", "--continue")
+    user.claude(CHORE, "--continue", "--agent", "mid")
+    assert api.routes[1:] == ["opus/max"] * 3 + ["sonnet/medium"]
 
 
 def test_a_search_agent_runs_on_haiku_under_an_opus_turn(user, api):

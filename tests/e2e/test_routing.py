@@ -101,6 +101,12 @@ def test_a_passing_outage_sets_no_model_aside(user, api):
     assert models(api.requests) == ["haiku", "haiku", "opus", "opus", "haiku"]
 
 
+def test_the_clients_own_fallback_model_answers_when_the_users_is_overloaded(user, api):
+    api.script = lambda seen: Reply(status=529, error="Overloaded") if "opus" in seen.model else None
+    user.claude(HARD, "--fallback-model", "sonnet", env={"CLAUDE_CODE_MAX_RETRIES": "4"})
+    assert models(api.requests) == ["opus"] * 3 + ["sonnet"]
+
+
 def test_one_agents_errors_do_not_move_another(user, api):
     """The search is answered only after the other agent has failed twice."""
     call = {"description": "Help", "subagent_type": "general-purpose", "run_in_background": False}

@@ -51,12 +51,18 @@ def test_tags_and_the_route_command_steer_without_a_request(user, api):
 
 def test_model_and_effort_commands_are_pins(user, api):
     with Terminal(user, *CLAUDE) as terminal:
+        terminal.command("/model opus", "Set model to")  # the session's own, so the client reports no switch
+        terminal.turn(CHORE)
+        terminal.command("/model default", "Set model to")
+        terminal.command("/route", "Routing is automatic")
+        terminal.submit("/clear")
+        until(lambda: "reply from" not in terminal.text)
         terminal.command("/model sonnet", "Set model to")
         terminal.turn(CHORE)
         terminal.command("/route auto", "automatic")
         terminal.command("/effort high", "effort level to high")
         terminal.turn(CHORE)
-    assert api.routes == ["sonnet/medium", "sonnet/high"]
+    assert api.routes == ["opus/medium", "sonnet/medium", "sonnet/high"]
 
 
 def test_chat_respects_a_sonnet_default_and_routes_subagents(machine, api):
@@ -85,6 +91,17 @@ def test_continue_does_not_take_the_last_routed_model_for_the_users_own(machine,
         until(lambda: "reply from" not in terminal.text)
         terminal.turn(HARD)
     assert models(api.requests) == ["haiku", own, own]
+
+
+def test_opusplan_still_plans_on_opus_after_a_resume(user, api):
+    user.settings.write_text('{"model": "opusplan"}')
+    user.claude(CHORE)
+    with Terminal(user, *CLAUDE, "--resume", api.requests[0].session) as terminal:
+        terminal.see("reply from")
+        terminal.turn(HARD)
+        terminal.command("/plan", "plan mode on")
+        terminal.turn(HARD)
+    assert models(api.requests) == ["haiku", "sonnet", "opus"]
 
 
 def test_two_terminals_keep_their_own_pins(user, api):

@@ -11,6 +11,7 @@ const TEXT_LIMIT = 16_000
 const REFUSAL_MS = 50 // a refusal's stream ends at once; one that goes on is an answer or a retry
 const MAX_API_ERRORS = 2 // one may be a blip, and falling back rewrites the cache
 const MAY_STEER = /#!|!noroute/i
+const MODEL_SET = /^<local-command-stdout>Set model to `([^`]+)`/
 
 const client = { launch: crypto.randomUUID() }
 const turns = new Map() // by turn id: its text, and the daemon's latest reply
@@ -20,6 +21,7 @@ let outbox = []
 let serial = 0
 let session = ''
 let adopted = null // --continue adopts the last routed model as the session's own
+let planning = false
 let silent = false // the daemon has failed, so nothing more waits for it until the next prompt
 let told = false
 let wokenAt = 0
@@ -117,6 +119,7 @@ async function openTurn($, e, turn) {
   ])
   const fields = {
     ...{ turn: e.turnId, agent, text: turn.text, own: own(e), cwd, totals, adopted, session_agent: info.agentType },
+    planning,
     previous_reply: clip(recent.findLast(message => message.role === 'assistant' && message.text)?.text, 4000),
   }
   turn.reply = await ask($, 'turn', fields)
@@ -212,6 +215,23 @@ export function register(on) {
     return next(e)
   })
 
+  // Choosing the model that the session already has is no switch, and only the confirmation tells of it (2.1.358).
+  on('session.append', { door: 'command' }, async ($, e, next) => {
+    const chosen = MODEL_SET.exec(e.message.content[0]?.text ?? '')?.[1]
+    if (chosen) {
+      adopted = null
+      const requested_model = chosen.endsWith('(default)') ? null : chosen
+      note('model', { source: 'command', to_model: await $.session.model(), requested_model })
+      send($)
+    }
+    return next(e)
+  })
+
+  on('classic.UserPromptSubmit', ($, e, next) => {
+    planning = e.permission_mode === 'plan'
+    return next(e)
+  })
+
   on('skill.prompt', ($, e, next) => {
     const { model, effort } = e.frontmatter
     if (model || effort) note('skill', { name: e.skill, model: String(model ?? ''), effort: String(effort ?? '') })
@@ -220,7 +240,10 @@ export function register(on) {
 
   on('prompt.submit', async ($, e, next) => {
     if (!e.turnId) silent = false
-    const fields = { origin: e.origin.kind, slash: Boolean(e.command), waits: e.wait, has_image: Boolean(e.attachments) }
+    const fields = {
+      ...{ origin: e.origin.kind, slash: Boolean(e.command), has_image: Boolean(e.attachments) },
+      ...{ waits: e.wait, idle: !e.turnId },
+    }
     const reply = marks || MAY_STEER.test(e.text) ? await ask($, 'prompt', { ...fields, text: e.text }) : null
     if (!reply) note('prompt', { ...fields, text: clip(e.text) })
     if (reply?.context) return next({ ...e, context: [...(e.context ?? []), reply.context] })
@@ -242,7 +265,8 @@ export function register(on) {
         kind: e.subagentType,
         provider: e.provider.plugin,
         fork: e.fork,
-        named: Boolean(e.model) || effortsNamed.has(e.tool_use_id) || result.model !== e.parentModel,
+        named: Boolean(e.model) || result.model !== e.parentModel,
+        effort_named: effortsNamed.has(e.tool_use_id),
         pin: reply?.pin,
       })
     }
@@ -274,14 +298,15 @@ export function register(on) {
 
     let request = routed(e, turn.reply?.route)
     const fallback = turn.reply?.fallback
+    apiErrors.delete(e.agentId) // Esc or the client's own fallback may have cut the last request short
     let result = yield* fallback ? unlessRefused($, next(request), e.agentId, next.signal) : next(request)
-    apiErrors.delete(e.agentId)
     if (!result) {
+      apiErrors.delete(e.agentId)
       const refused = request.model
       request = routed(e, fallback)
       turn.reply = { route: fallback }
       result = yield* next(request)
-      const outage = apiErrors.delete(e.agentId)
+      const outage = apiErrors.has(e.agentId)
       note('refused', { ...about, model: refused, fallback_answered: Boolean(result.stopReason), outage })
     }
     if (result.usage) note('answered', { ...about, index: e.index, effort: own(request).effort, tokens: result.usage })
@@ -317,6 +342,7 @@ export function register(on) {
 
   on('turn.complete', async ($, e, next) => {
     turns.delete(e.turnId)
+    apiErrors.delete(e.agentId)
     note('complete', { turn: e.turnId, reason: e.reason, totals: await $.session.usage() })
     if (silent) $.clock.after(RETRY_MS, () => send($))
     await flush($)
