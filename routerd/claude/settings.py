@@ -9,7 +9,7 @@ from typing import Any
 from routerd.errors import UserError
 from routerd.home import claude_folder
 
-_MEANS = {"default": "opus", "best": "opus", "opusplan": "sonnet"}
+MEANS = {"default": "opus", "best": "opus", "opusplan": "sonnet"}
 _GAP = re.compile(r"[\s,:\ufeff]*")
 
 
@@ -59,7 +59,7 @@ def own_route(root: Path) -> dict[str, str]:
     settings = effective(root)
     variables = os.environ | table(settings, "env")
     model = str(variables.get("ANTHROPIC_MODEL") or settings.get("model") or "default").strip()
-    model = _MEANS.get(model.lower(), model)
+    model = MEANS.get(model.lower(), model)
     by_model = table(settings, "modelSettings")
     ours = [each for id, each in sorted(by_model.items(), reverse=True) if model.removesuffix("[1m]") in id]
     levels = [each.get("effortLevel") for each in (*ours, settings) if isinstance(each, dict)]

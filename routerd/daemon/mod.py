@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from routerd.claude import agents, events, flags
+from routerd.claude import agents, events, flags, settings
 from routerd.claude.events import Client, Reply
 from routerd.daemon import steering
 from routerd.daemon.conversation import LiveTurn, Subagent
@@ -139,9 +139,9 @@ class Mod:
         turns, earlier = self.turns, self.conversation.session.default
         if not model or self.conversation.foreign or flags.value(flags.of_process(self.client.pid), "--model"):
             return None
-        named = Route(self.client.default_model or "")
-        changed = turns.catalog.find(named.model) and not turns.same_model(named, earlier)
-        return events.Adoption((named if changed else earlier).model, model)
+        name = self.client.default_model or earlier.model
+        named = Route(settings.MEANS.get(name.lower(), name))
+        return events.Adoption((earlier if turns.same_model(named, earlier) else named).model, model)
 
     def _prompt(self, event: events.Prompt | events.Arguments) -> Reply:
         reply, text = Reply(), event.text

@@ -97,6 +97,16 @@ def test_noroute_typed_during_a_turn_moves_it_to_the_users_own_model(daemon):
     assert client.ask("step", turn=client.turn_id, own=OWN)["route"] == OWN | {"effort": route["effort"]}
 
 
+@pytest.mark.parametrize(("name", "model"), [("best", "opus"), ("claude-new-9", "claude-new-9")])
+def test_a_default_set_since_the_last_launch_holds_after_a_resume(daemon, name, model):
+    client = Client(daemon)
+    client.ask("turn", **client.opening(CHORE) | {"own": OWN | {"model": IDS["sonnet"]}})
+    client.notes.append(client.event("start", source="resume", cwd=client.cwd, model=IDS["haiku"]))
+    batch = client.batch("turn", **client.opening(HARD) | {"own": OWN | {"model": IDS["haiku"]}})
+    batch["client"]["default_model"] = name
+    assert daemon.post("/mod", batch)["route"]["model"] == model
+
+
 def test_a_branch_resumed_before_its_first_turn_keeps_the_users_own_model(daemon):
     client = Client(daemon)
     client.turn(CHORE)
