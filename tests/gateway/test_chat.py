@@ -130,7 +130,7 @@ def test_where_mods_are_off_the_gateway_applies_the_route(user, api, native):
         return read(seen)
 
     native.script = cut_the_last
-    prompts = ["run git status", "list them !noroute", "#!glm read both", "#!haiku again", "#!glm once more"]
+    prompts = ["commit this and push", "list them !noroute", "#!glm read both", "#!haiku again", "#!glm once more"]
     done = user.run("routerctl", "chat", "--gateway", input="\n".join(prompts), check=False)
 
     routed, left_alone, tagged, back = done.stdout.splitlines()
