@@ -13,7 +13,7 @@ from tests.support.dialogue import CHORE
 from tests.support.faults import frozen, garbage, killed
 from tests.support.machine import scratch_machine
 
-PAIRS = 30
+PAIRS = 60
 IDLE_MOD = {
     ".claude-plugin/plugin.json": '{"name": "idle"}',
     "hooks/hooks.json": '{"modules": ["./register.js"]}',
@@ -23,20 +23,22 @@ IDLE_MOD = {
 
 def timed(machine):
     began = time.perf_counter()
-    machine.claude(CHORE)
+    machine.claude(CHORE, timeout=None)  # with a time-out, Python polls for the exit
     return (time.perf_counter() - began) * 1000
 
 
 def main():
     with StandInApi() as api, scratch_machine(api.url) as idle, scratch_machine(api.url) as routed:
-        for machine in (idle, routed) if sys.argv[1:] else ():
-            machine.git("clone", "-q", sys.argv[1], machine.project)
+        idle.project = routed.project  # the client runs `git status`, whose time differs from clone to clone
+        if sys.argv[1:]:
+            routed.git("clone", "-q", sys.argv[1], routed.project)
         for name, text in IDLE_MOD.items():
             path = idle.claude_folder / "skills/idle" / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
         routed.run("routerctl", "install")
         routed.run("routerctl", "graph")
+        routed.run("git", "status", check=False)  # or git would hash the files of a new clone again in every turn
         for fault in (nullcontext, killed, frozen, garbage):
             routed.configure()
             routed.run("routerd", "start")
