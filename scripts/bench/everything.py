@@ -28,7 +28,7 @@ from tests.support.history import fill
 from tests.support.machine import scratch_machine
 from tests.support.mod import Client
 
-ROUNDS, SMALL_TURNS, PATIENCE_SECONDS = 5, 100, 10
+ROUNDS, SMALL_TURNS, PATIENCE_SECONDS = 9, 100, 10
 PROMPT = "the delete confirmation page in the admin is slow for objects with many relations, find out why and fix it"
 SMALL = {f"shop/module{n}.py": f"from shop import module{n - 1}\n\n\ndef work{n}():\n    pass\n" for n in range(30)}
 
@@ -72,11 +72,11 @@ def commands(file, symbol):
 
 def routes(machine, file):
     client, here = Client(machine), str(machine.project)
-    prompt = {"session_id": "hooked", "cwd": here, "hook_event_name": "Notification"}
+    prompt = {"cwd": here, "hook_event_name": "UserPromptSubmit", "prompt": PROMPT}
     launch = {"path": here, "default": {"model": "opus", "effort": "medium"}}
     return {
         "/mod": lambda: client.batch("turn", **client.opening(PROMPT)),
-        "/hook": lambda: {"payload": prompt | {"hook_event_name": "UserPromptSubmit", "prompt": PROMPT}},
+        "/hook": lambda: {"payload": prompt | {"session_id": str(uuid.uuid4())}},
         "/statusline": lambda: {"session_id": client.session},
         "/gateway/route": lambda: {"session_id": client.session},
         "/explain": lambda: {"prompt": PROMPT, "path": here},
@@ -87,6 +87,7 @@ def routes(machine, file):
         **{f"/code/{name}": lambda: {"path": here, "subject": file} for name in ("detail", "profile")},
         **dict.fromkeys(("/learning/experience", "/team/export", "/team/import"), lambda: {"folder": here}),
         "/ledger/feedback": lambda: {"repository": here},
+        "/ledger/history": dict,
         "/ledger/purge": lambda: {"what": "prompts"},
         **dict.fromkeys(("/hello", "/status", "/ledger/stats", "/ledger/flush", "/learning/calibrate"), dict),
         **dict.fromkeys(("/tune/review", "/dashboard/link", "/dashboard/report"), dict),
