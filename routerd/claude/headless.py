@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from routerd.claude.transcript_lines import Message, ToolInput
+from routerd.claude.transcript_lines import Message, Origin, ToolInput
 from routerd.home import claude_folder
 from routerd.routing.route import Route
 
@@ -18,10 +18,6 @@ NO_EFFORT_VARIABLE = {"CLAUDE_CODE_EFFORT_LEVEL": ""}
 
 class Denial(Struct):
     tool_name: str
-
-
-class Origin(Struct):
-    kind: str = ""
 
 
 class Event(Struct):

@@ -1,5 +1,7 @@
 """What the two commands share: a user's mistake is one sentence, never a traceback."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -11,6 +13,10 @@ SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 
 
 class Group(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        atexit.register(gc.freeze)  # collecting the modules on the way out would take a tenth of a command's time
+        return super().main(*args, **kwargs)
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:

@@ -63,7 +63,7 @@ def command(
     from routerd.runs.attempt import Job
     from routerd.runs.climb import Climb
     from routerd.runs.planning import plan_run
-    from routerd.runs.processes import interruptible
+    from routerd.runs.stopping import interruptible
 
     task = " ".join(words) if words else "-"
     with attempts.refusals(context):

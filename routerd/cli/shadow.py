@@ -48,8 +48,8 @@ def command(
     if yes and not budget_usd:
         raise click.UsageError("A shadow run spends money, so --yes needs --max-budget-usd.")
     from routerd.runs.planning import plan_shadow
-    from routerd.runs.processes import interruptible
     from routerd.runs.shadow import Shadow
+    from routerd.runs.stopping import interruptible
 
     status = DONE
     with attempts.refusals(context):

@@ -25,7 +25,7 @@ from routerd.ledger.evidence.signs import EDIT_TOOLS
 from routerd.ledger.records import SMALLEST_OVERHEAD_USD, Evidence, Overhead, Record, Request, TurnEnded, TurnStarted
 from routerd.routing.catalog import Catalog
 from routerd.routing.route import Route
-from routerd.runs.processes import supervise, uninterrupted
+from routerd.runs.stopping import uninterrupted
 
 OUTPUT_LINES, OUTPUT_CHARACTERS = 200, 6000  # kept from the end of the tests' output
 CANNOT_EXECUTE = (126, 127)  # the shell's statuses
@@ -119,6 +119,8 @@ class Attempt:
         return ("failed", "changed nothing") if job.trial and not self._edited else None
 
     def _claude(self, prompt: str, budget_usd: float | None) -> int | None:
+        from routerd.runs.processes import supervise  # slow to import, and a plan runs nothing
+
         job, limits = self.job, self.job.limits
         command = [launch.executable(), *headless.STREAMED, *headless.route_flags(self.route), *job.arguments]
         command += ["--session-id", self.session, "--max-turns", str(limits.max_turns)]
@@ -132,6 +134,8 @@ class Attempt:
             return supervise(command, job.folder, variables, limits.attempt_seconds, self._heard, prompt)
 
     def _test(self) -> tuple[Outcome, str]:
+        from routerd.runs.processes import supervise
+
         job, lines = self.job, deque[bytes](maxlen=OUTPUT_LINES)
         if not job.test_command:
             return "untested", "finished, with no tests run"

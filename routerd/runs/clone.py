@@ -8,7 +8,7 @@ from pathlib import Path
 
 from routerd.code.git import NO_PROGRAMS, outside_git
 from routerd.errors import UserError
-from routerd.runs.processes import uninterrupted
+from routerd.runs.stopping import uninterrupted
 
 HISTORY_COMMITS = 20
 

@@ -8,45 +8,18 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
 import psutil
 
+from routerd.runs.stopping import uninterrupted
+
 GRACE_SECONDS = 2
 MAX_LINE_BYTES = 16 << 20
-STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
-
-
-@contextmanager
-def _handling_stops(handler: Any) -> Iterator[None]:
-    # One that is ignored stays so, as under nohup.
-    before = {sign: signal.signal(sign, handler) for sign in STOPS if signal.getsignal(sign) != signal.SIG_IGN}
-    try:
-        yield
-    finally:
-        for sign, previous in before.items():
-            signal.signal(sign, previous)
-
-
-@contextmanager
-def interruptible() -> Iterator[None]:
-    """Every signal to stop raises KeyboardInterrupt, so that each is cleaned up after alike."""
-    with _handling_stops(signal.default_int_handler):
-        yield
-
-
-@contextmanager
-def uninterrupted() -> Iterator[None]:
-    """For cleaning up: a signal to stop takes effect afterwards."""
-    received: list[int] = []
-    with _handling_stops(lambda number, _: received.append(number)):
-        yield
-    if received:
-        raise KeyboardInterrupt
 
 
 def supervise(

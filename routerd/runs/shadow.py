@@ -15,7 +15,7 @@ from routerd.routing.catalog import Catalog
 from routerd.runs.attempt import LEAST_BUDGET_USD, Attempt, Job, Progress, new_turn
 from routerd.runs.clone import cloned
 from routerd.runs.plans import Repeat, ShadowPlan
-from routerd.runs.processes import uninterrupted
+from routerd.runs.stopping import uninterrupted
 
 # --restricted keeps the file tools inside the clone, and drops every settings file with what it allows.
 # A shell could reach the network and the user's tree, so there is none.
