@@ -345,7 +345,7 @@ export function register(on) {
     apiErrors.delete(e.agentId)
     note('complete', { turn: e.turnId, reason: e.reason, totals: await $.session.usage() })
     if (silent) $.clock.after(RETRY_MS, () => send($))
-    flush($) // nothing waits for this: if the client exits first, session.end sends the same notes
+    await flush($)
     return next(e)
   })
 
