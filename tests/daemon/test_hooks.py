@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import threading
+import time
 
 import pytest
 
@@ -175,6 +176,31 @@ def test_a_prompt_typed_during_a_turn_is_recorded_though_no_hook_marks_its_start
         typed.set()
         terminal.see("reply from", 2)
         assert [turn["requests"] for turn in settled(machine, api)] == [1, 1]
+
+
+def test_two_turns_that_stop_before_their_lines_are_written_stay_two(machine):
+    script = Script()
+    transcript = script.save(machine.claude_folder)
+    payload = {"session_id": script.session, "cwd": str(machine.project), "transcript_path": str(transcript)}
+
+    def now():
+        script.at = time.time() - 1  # each line moves the script's clock on by a second
+        return script
+
+    def hook(event, **more):
+        body = json.dumps(payload | {"hook_event_name": event, **more})
+        machine.run("sh", "-c", plugin.hook(machine.home), input=body, env={"CLAUDE_PID": "0"})
+
+    machine.run("routerd", "start")
+    plugin.write(machine.home)
+    hook("UserPromptSubmit", prompt="first")
+    for prompt in ("first", "second"):
+        now().ask(prompt)
+        now().answer()
+        hook("Stop")
+    script.save(machine.claude_folder)
+    until(lambda: sum(turn["requests"] for turn in turns(machine, "ending NOT NULL")) == 2)
+    assert [turn["requests"] for turn in turns(machine)] == [1, 1]
 
 
 def test_a_pin_outlasts_clear_as_it_does_with_the_mod(machine):

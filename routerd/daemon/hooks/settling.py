@@ -28,7 +28,10 @@ class Settling:
 
     def __init__(self, turns: Turns, trail: Trail, agent: str | None) -> None:
         self.turns, self.trail, self.agent = turns, trail, agent
-        self.turn = turns.conversation.running.get(agent or "")
+        running = turns.conversation.running.get(agent or "")
+        # A queued turn can stop while the one before it still waits for its lines, and so still counts as running.
+        self.turn = None if running is trail.stopped else running
+        trail.stopped = trail.stopped if agent else running
         self.since = trail.since.get(agent or "", 0 if agent else turns.conversation.session.answered_at or 0)
         trail.since[agent or ""] = turns.now
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from routerd.claude import events
 from routerd.claude.transcripts import Exchange, Transcript
+from routerd.daemon.conversation import LiveTurn
 from routerd.daemon.sessions import IN_MEMORY
 from routerd.routing.decision import Decision
 from routerd.routing.facts import Prompt
@@ -37,6 +38,7 @@ class Trail:
     reply: str = ""  # the end of the last answer
     shown: Route | None = None  # the session's own route, as the status line last had it
     told_mode: bool = False
+    stopped: LiveTurn | None = None  # the conversation's latest turn to have had a stop hook
     since: dict[str, float] = field(default_factory=dict)  # by agent: where the part that is not recorded begins
     spawns: dict[str, Spawn] = field(default_factory=dict)  # by the call's id, oldest first
     settling: dict[asyncio.Task[None], str] = field(default_factory=dict)  # each with its agent, or ""
