@@ -1,6 +1,6 @@
 """The code graph's speed and size on Django, beside ccr's in the same run.
 
-    python -P scripts/bench/code.py DJANGO_REPOSITORY CCR [--scale]
+    python -m scripts.bench.code DJANGO_REPOSITORY CCR [--scale]
 
 CCR is the `ccr` of claude-code-router 0.1.1. Both tools work on their own clone, with a scratch home.
 --scale measures instead how time and memory grow on ten copies of the tree.

@@ -1,6 +1,6 @@
 """Time a decision on real prompts and on huge ones, and `routerctl replay` on a file of turns.
 
-uv run python scripts/bench/routing.py TURNS.jsonl
+uv run python -m scripts.bench.routing TURNS.jsonl
 """
 
 import argparse
