@@ -9,12 +9,16 @@ from pathlib import Path
 
 def write(path: Path, content: str | bytes) -> None:
     """Replace a file atomically. A symlink keeps pointing at it and its mode is kept; a new file is private."""
+    data = content.encode() if isinstance(content, str) else content
+    if path.exists() and not path.is_file():  # a pipe or a device is written to, never replaced
+        path.write_bytes(data)
+        return
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
     try:
         with os.fdopen(descriptor, "wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            file.write(data)
             if target.exists():
                 os.fchmod(descriptor, target.stat().st_mode)
         Path(draft).replace(target)

@@ -57,11 +57,10 @@ def command(
 
 
 def _write(out: Path, html: str) -> None:
-    """In place, since `out` may be a pipe or a device. A new file is private."""
+    from routerd import files
+
     try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        out.touch(0o600)
-        out.write_text(html, encoding="utf-8", errors="replace")
+        files.write(out, html.encode(errors="replace"))
     except OSError as error:
         raise UserError(f"{out} could not be written: {error.strerror}. Choose another place with --out.") from None
 

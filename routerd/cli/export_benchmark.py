@@ -33,7 +33,8 @@ def command(out: Path | None, prompts: bool, days: int | None, path: Path | None
     if out:
         files.write(out, lines)
         turns = counted(lines.count(b"\n"), "turn")
-        say(f"Wrote {turns} to {out}." + (" Read its prompts before you share it." if prompts else ""))
+        warning = " Read its prompts before you share it." if prompts else ""
+        say(f"Wrote {turns} to {out}.{warning}", err=not out.is_file())
     else:
         click.echo(lines, nl=False)
 

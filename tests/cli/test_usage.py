@@ -1,11 +1,14 @@
 """Help, typing mistakes and tables."""
 
+import os
+
 import pytest
 from click.testing import CliRunner
 
 from routerd import figures
 from routerd.cli import output, routerd
 from routerd.cli.routerctl import COMMANDS, main
+from tests.support.history import fill
 
 
 def routerctl(*words):
@@ -72,3 +75,13 @@ def test_a_path_that_cannot_be_used_is_named(machine):
 
 def test_profile_suggests_nothing_without_code(machine):
     assert "Suggested" not in machine.run("routerctl", "profile").stdout
+
+
+@pytest.mark.parametrize(("command", "start"), [("export-benchmark", "{"), ("dashboard", "<!")])
+def test_out_may_be_a_pipe(machine, command, start):
+    fill(machine.home, 5)
+    os.mkfifo(pipe := machine.root / "pipe")
+    done = machine.run("sh", "-c", f"cat {pipe} & routerctl {command} --out {pipe}; wait")
+    assert pipe.is_fifo()
+    assert done.stdout.startswith(start)
+    assert "Wrote" in done.stderr
