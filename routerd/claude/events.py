@@ -8,6 +8,7 @@ from routerd.routing.opinion import Consultation
 from routerd.routing.route import Pin, Route
 from routerd.routing.usage import Usage
 
+NOTIFICATION = "<task-notification>"  # how a background task's prompt begins
 # Only these may steer with a tag. The others carry a tool's, a peer's or a stranger's text.
 USER_ORIGINS = ("composer", "bridge", "sdk", "scheduled-trigger")
 

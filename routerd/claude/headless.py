@@ -12,8 +12,6 @@ from routerd.routing.route import Route
 
 STREAMED = ("-p", "--output-format", "stream-json", "--verbose")
 OUT_OF_BUDGET, OUT_OF_TURNS = "error_max_budget_usd", "error_max_turns"
-# For the `env` of --settings. A level in that of a settings file would outrank --effort.
-NO_EFFORT_VARIABLE = {"CLAUDE_CODE_EFFORT_LEVEL": ""}
 
 
 class Denial(Struct):

@@ -9,12 +9,11 @@ from typing import Any
 from msgspec import Struct
 
 from routerd.claude import events, flags, settings
-from routerd.code.root import find_root
+from routerd.code.root import root_or_folder
 from routerd.routing.route import EFFORTS, Route
 
 ALIASES = ("haiku", "sonnet", "opus", "fable")  # the only models that the Agent tool takes
 INHERITING = ("general-purpose", "Explore", "Plan", "claude")  # the built-in agents that have no model of their own
-NOTIFICATION = "<task-notification>"
 
 
 class Effort(Struct):
@@ -75,7 +74,7 @@ class Call(Struct):
 
     @property
     def _root(self) -> Path:
-        return find_root(self.payload.cwd) or Path(self.payload.cwd)
+        return root_or_folder(Path(self.payload.cwd))
 
 
 def client_of(launch: str, root: Path, variables: Mapping[str, str]) -> events.Client:

@@ -17,6 +17,8 @@ from routerd.home import Home
 
 FORWARDED = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
 EFFORT_VARIABLE = "CLAUDE_CODE_EFFORT_LEVEL"
+# For the `env` of --settings. A level in that of a settings file would outrank --effort.
+NO_EFFORT_VARIABLE = {EFFORT_VARIABLE: ""}
 
 
 def executable() -> str:

@@ -11,6 +11,7 @@ from typing import Literal
 
 from msgspec import Struct, ValidationError
 
+from routerd.claude.events import NOTIFICATION
 from routerd.claude.transcript_lines import (
     IGNORED,
     REQUEST_COPY,
@@ -173,7 +174,7 @@ class Transcript:
             if command := text.startswith("<command-") and _COMMAND.search(text):
                 asked.prompt = f"{command[1]} {command[2] or ''}".strip()
                 self._chose_route |= command[1] in ("/model", "/effort")
-            if not (agent or line.is_notification or text.startswith("<task-notification>")):
+            if not (agent or line.is_notification or text.startswith(NOTIFICATION)):
                 asked.entry = "slash" if command else "typed"
 
     def _assistant(self, line: Line, message: Message, at: float, agent: str | None) -> Exchange | None:

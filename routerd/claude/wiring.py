@@ -23,9 +23,8 @@ class Receipt(msgspec.Struct):
     """It quotes no file, since settings can hold keys."""
 
     folders: set[str] = set()  # those that routerd created
-    files: dict[
-        str, tuple[str | None, str]
-    ] = {}  # the backup of each, if it existed, and its digest as routerd left it
+    # The backup of each, if it existed, and its digest as routerd left it.
+    files: dict[str, tuple[str | None, str]] = {}
 
 
 @dataclass(frozen=True)

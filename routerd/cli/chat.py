@@ -53,11 +53,9 @@ def command(context: click.Context, once: bool, gateway: bool, words: tuple[str,
     lines = None if printing or subcommand or sys.stdin.isatty() else _lines()
     variables: dict[str, str] = {}
     if once:
-        from routerd.claude.headless import NO_EFFORT_VARIABLE
-
         prompt, chosen = _route_once(prompt or _first_prompt(lines, printing), arguments, gateway)
         arguments = chosen + arguments
-        variables |= NO_EFFORT_VARIABLE if chosen else {}
+        variables |= launch.NO_EFFORT_VARIABLE if chosen else {}
     else:
         try:
             lifecycle.start(home)

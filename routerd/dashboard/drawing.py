@@ -14,7 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from routerd import __version__, figures
-from routerd.claude.hooks import NOTIFICATION
+from routerd.claude.events import NOTIFICATION
 from routerd.home import bundled
 from routerd.learning import chance
 from routerd.routing.assessment import DEMANDS

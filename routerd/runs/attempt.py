@@ -127,7 +127,7 @@ class Attempt:
         command += ["--max-budget-usd", f"{budget_usd:.6f}"] if budget_usd else []
         # A file, since settings can hold a key and a command line is public.
         with tempfile.NamedTemporaryFile("w", prefix="routerd-", suffix=".json") as file:
-            json.dump(job.settings | {"env": settings.table(job.settings, "env") | headless.NO_EFFORT_VARIABLE}, file)
+            json.dump(job.settings | {"env": settings.table(job.settings, "env") | launch.NO_EFFORT_VARIABLE}, file)
             file.flush()
             command += ["--settings", file.name]
             variables = launch.unrouted(job.variables)

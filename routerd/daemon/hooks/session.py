@@ -99,7 +99,7 @@ class Hooks:
         if running and not queued:
             self._settle(None, None)
         await trail.settled(SETTLE_SECONDS)
-        origin = "task-notification" if payload.prompt.startswith(hooks.NOTIFICATION) else "composer"
+        origin = "task-notification" if payload.prompt.startswith(events.NOTIFICATION) else "composer"
         reply = self.mod.answer(events.Prompt(payload.prompt, origin, is_slash_command(payload.prompt), **self.stamp))
         self.output.block = reply.drop
         if conversation.marker and not conversation.queued.noroute:
